@@ -1,0 +1,1 @@
+"""Simulations that set the bounds beside what really happens."""

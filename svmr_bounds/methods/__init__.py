@@ -1,0 +1,1 @@
+"""One proven bound a file, behind one protocol."""

@@ -1,0 +1,1 @@
+"""The best method, the best λ and the sample size."""

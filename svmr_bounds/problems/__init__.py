@@ -1,0 +1,1 @@
+"""Learning problems that know their own constants."""

@@ -1,0 +1,1 @@
+"""Exact input, formulas, their printers and their evaluation."""
