@@ -1,0 +1,87 @@
+"""Ball arithmetic: the way in from exact values, and the way out to floats, rounded outward."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from decimal import ROUND_CEILING, Context, Decimal
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import sympy
+from flint import arb, ctx
+
+PRECISION = 192
+
+
+@contextmanager
+def precise(bits: int = PRECISION) -> Iterator[None]:
+    """Work at `bits` of precision, in a `with` block or as a decorator. Less only widens the balls."""
+    previous, ctx.prec = ctx.prec, bits
+    try:
+        yield
+    finally:
+        ctx.prec = previous
+
+
+def ball(value: sympy.Expr | Fraction | float | arb, at: Mapping[sympy.Symbol, arb] | None = None) -> arb:
+    """Enclose a value, with its symbols taken from `at`. A float stands for its binary value."""
+    if isinstance(value, Fraction):
+        return arb(value.numerator) / value.denominator
+    if not isinstance(value, sympy.Basic):
+        return arb(value)
+    if at and value in at:
+        return at[value]
+    if value.is_Rational:
+        return arb(int(value.p)) / int(value.q)
+    if value.func not in _OPERATIONS:
+        raise ValueError(f"cannot evaluate {value} as a number")
+    return _OPERATIONS[value.func](*(ball(part, at) for part in value.args))
+
+
+def power(base: arb, exponent: arb) -> arb:
+    """Return base ** exponent, also for a base that touches 0, where arb gives NaN."""
+    if base.contains(0) and exponent > 0 and not exponent.is_integer():
+        return arb(0) if base.is_zero() else (base.upper() ** exponent).union(arb(0))
+    return base**exponent
+
+
+def upper(value: arb) -> float:
+    """Return a float that no point of the ball exceeds: infinity if the ball is not finite."""
+    if not value.is_finite():
+        return math.inf
+    result = max(float(value.upper()), -sys.float_info.max)
+    while math.isfinite(result) and not arb(result) >= value:
+        result = math.nextafter(result, math.inf)
+    return result
+
+
+def lower(value: arb) -> float:
+    """Return a float that no point of the ball is below."""
+    return -upper(-value)
+
+
+def round_up(value: arb | float, digits: int = 5) -> sympy.Rational:
+    """Return the least decimal of `digits` figures at or above the value.
+
+    A derived constant enters `Assumptions` this way: a float would be read as the decimal that it
+    prints as, which can lie below it.
+    """
+    top = upper(arb(value))
+    if not math.isfinite(top):
+        raise ValueError("a constant is too large for a float")
+    return sympy.Rational(Fraction(Context(digits, ROUND_CEILING).plus(Decimal(top))))
+
+
+_OPERATIONS: dict[Any, Callable[..., arb]] = {
+    sympy.Add: lambda *terms: reduce(arb.__add__, terms),
+    sympy.Mul: lambda *factors: reduce(arb.__mul__, factors),
+    sympy.Pow: power,
+    sympy.Max: lambda *values: reduce(arb.max, values),
+    sympy.Min: lambda *values: reduce(arb.min, values),
+    sympy.exp: arb.exp,
+    sympy.log: arb.log,
+    type(sympy.pi): arb.pi,
+    type(sympy.E): arb.const_e,
+}

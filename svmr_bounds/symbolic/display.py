@@ -1,0 +1,165 @@
+"""How results show themselves: in a terminal, in LaTeX, in a notebook and as JSON."""
+
+import html
+import math
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+import sympy
+
+
+class Result(ABC):
+    """An answer of the library. Dataclasses that derive from it set ``repr=False``."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def latex(self) -> str:
+        """Return LaTeX to paste into a document that loads amsmath, amssymb and amsthm."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, ready for JSON."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_latex_(self) -> str | None:
+        """Notebooks typeset mathematics only: override this if `latex` holds prose."""
+        return self.latex()
+
+
+@dataclass(frozen=True)
+class Math:
+    """A piece of mathematics as plain text and as LaTeX without delimiters."""
+
+    text: str
+    tex: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text and mathematics. Text is escaped in every format."""
+
+    header: Sequence[str | Math]
+    rows: Sequence[Sequence[str | Math]]
+
+    def text(self) -> str:
+        lines = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+    def latex(self) -> str:
+        header, *rows = (
+            " & ".join(f"${cell.tex}$" if isinstance(cell, Math) else escape(cell) for cell in row) + r" \\"
+            for row in (self.header, *self.rows)
+        )
+        # A column of sentences wraps, so that the table stays on the page.
+        columns = "".join(
+            r"p{0.5\linewidth}" if any(isinstance(cell, str) and len(cell) > 40 for cell in column) else "l"
+            for column in zip(self.header, *self.rows, strict=True)
+        )
+        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
+        return "\n".join([*lines, r"\end{tabular}"])
+
+    def html(self) -> str:
+        def line(row: Sequence[str | Math], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in row) + "</tr>"
+
+        body = "".join(line(row, "td") for row in self.rows)
+        return f"<table><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+class Tabular(Result):
+    """A result that is a table."""
+
+    @abstractmethod
+    def table(self) -> Table:
+        """Return the rows that every format shows."""
+
+    def __str__(self) -> str:
+        return self.table().text()
+
+    def latex(self) -> str:
+        return self.table().latex()
+
+    def _repr_latex_(self) -> None:
+        return None
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+
+def decimal(value: float | Fraction | sympy.Expr, digits: int = 4, *, up: bool = False) -> Math:
+    """Show a number of any size to `digits` figures. An upper bound sets `up`.
+
+    Examples
+    --------
+    >>> print(decimal(0.0123401, up=True), decimal(10**400), decimal(3e-9).tex)
+    0.01235 1e400 3 \\cdot 10^{-9}
+    """
+    if isinstance(value, float) and not math.isfinite(value):
+        return Math("inf", r"\infty") if value > 0 else Math("n/a", r"\text{n/a}")
+    context = Context(digits, ROUND_CEILING if up else ROUND_HALF_EVEN)
+    rounded = context.normalize(Decimal(str(value if isinstance(value, float) else sympy.N(value, 40))))
+    exponent = rounded.adjusted()
+    if -4 <= exponent < 6:
+        return Math(f"{rounded:f}", f"{rounded:f}")
+    mantissa = f"{rounded.scaleb(-exponent):f}"
+    factor = "" if mantissa == "1" else rf"{mantissa} \cdot "
+    return Math(f"{mantissa}e{exponent}", f"{factor}10^{{{exponent}}}")
+
+
+def escape(text: str) -> str:
+    """Return ASCII LaTeX that typesets `text` as it stands."""
+    return "".join(map(_escape_character, unicodedata.normalize("NFC", text)))
+
+
+def _escape_character(character: str) -> str:
+    if character in _COMMANDS:
+        return _COMMANDS[character]
+    if character.isspace():
+        return " "
+    if character.isascii() and character.isprintable():
+        return character
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return rf"\{_ACCENTS[accents[0]]}{{{letter}}}"
+    return f"(U+{ord(character):04X})"
+
+
+def _html(cell: str | Math) -> str:
+    if isinstance(cell, Math):
+        return f"${html.escape(cell.tex)}$"
+    return f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(cell)}</span>'
+
+
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_GREEK = (
+    "α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta κ kappa λ lambda μ mu ν nu ξ xi "
+    "π pi ρ rho σ sigma τ tau φ varphi χ chi ψ psi ω omega Γ Gamma Δ Delta Σ Sigma Ω Omega"
+)
+_SIGNS = (
+    "≤ le ≥ ge ≈ approx ≠ ne × times · cdot ± pm ∞ infty √ surd → to ∈ in ‖ Vert ∫ int ~ sim \\ backslash"
+)
+_NAMED = f"{_GREEK} {_SIGNS}".split()
+_COMMANDS = {
+    **{character: f"\\{character}" for character in "#%&_"},
+    **{character: f"${character}$" for character in "<>|"},
+    **{character: f"$\\{character}$" for character in "{}$"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    **{character: f"$\\{name}$" for character, name in zip(_NAMED[::2], _NAMED[1::2], strict=True)},
+    **{character: f"$_{digit}$" for digit, character in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{character: f"$^{digit}$" for digit, character in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{"^": r"\^{}", "−": "$-$", "⁻": "$^-$", "′": "$'$", "–": "--", "—": "---", "…": r"\dots{}"},
+    **{"’": "'", "‘": "`", "“": "``", "”": "''", '"': "''", "ß": r"\ss{}", "°": r"$^\circ$"},
+}

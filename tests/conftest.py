@@ -1,0 +1,33 @@
+import shutil
+import subprocess
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath,amssymb,amsthm}
+\newtheorem{theorem}{Theorem}
+"""
+
+
+@pytest.fixture
+def compile_latex(tmp_path):
+    """Compile a LaTeX body, or a whole document, in tmp_path; return pdflatex's log."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+
+    def run(source):
+        if r"\documentclass" not in source:
+            source = f"{PREAMBLE}\\begin{{document}}\n{source}\n\\end{{document}}\n"
+        (tmp_path / "page.tex").write_text(source, encoding="utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+        return done.stdout
+
+    return run
