@@ -1,0 +1,126 @@
+"""The front door: check a regression problem, hand its dual to a solver, and read the answer back."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from svmr_solver.dual import Dual, Iterate
+from svmr_solver.expansion import Expansion
+from svmr_solver.inputs import Array, real, vector, whole
+from svmr_solver.kernels import Kernel, Precomputed, Tabulated, as_kernel
+from svmr_solver.rows import distinct_rows
+from svmr_solver.solution import Solution
+from svmr_solver.solvers import choice
+
+
+def solve(
+    kernel: Kernel | Callable[[Array, Array], ArrayLike],
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    lam: float,
+    epsilon: float,
+    weights: ArrayLike | None = None,
+    fit_intercept: bool = False,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    start: Solution | ArrayLike | None = None,
+) -> Solution:
+    """Minimise the weighted mean of the ε-insensitive loss plus λ‖f‖² over the kernel's space.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        One of ``svmr_solver.kernels``, or a function of two arrays that returns their kernel matrix.
+    X : array_like of shape (m, d) or (m,)
+        The inputs; for ``kernels.Precomputed()``, their m × m kernel matrix.
+    y : array_like of shape (m,)
+        The targets.
+    lam : float
+        The regularisation parameter λ > 0. Without weights, C = 1/(2λm).
+    epsilon : float
+        The half-width ε ≥ 0 of the tube.
+    weights : array_like of shape (m,), optional
+        Nonnegative weights. Only their ratios matter.
+    fit_intercept : bool
+        Whether to add an unpenalised constant to f.
+    tol : float
+        The relative duality gap to stop at.
+    max_iter : int, optional
+        A limit on the solver's outer steps.
+    start : Solution or array_like of shape (m,), optional
+        A fit to the same rows, or its coefficients, to start from.
+
+    Returns
+    -------
+    Solution
+        Its ``converged`` is False if ``max_iter`` or rounding kept the gap above ``tol``.
+
+    Examples
+    --------
+    >>> from svmr_solver import kernels
+    >>> fit = solve(kernels.Gaussian(gamma=1), [0], [1], lam=0.01, epsilon=0.3, tol=1e-10)
+    >>> fit.predict([0]).round(6)
+    array([0.7])
+    """
+    kernel = as_kernel(kernel)
+    lam, epsilon = real(lam, "lam", above=0), real(epsilon, "epsilon", at_least=0)
+    tol = real(tol, "tol", above=0)
+    max_iter = None if max_iter is None else whole(max_iter, "max_iter", at_least=1)
+    X = kernel.points(X)
+    m, columns = X.shape
+    if m == 0:
+        raise ValueError("X must have at least one row; got none")
+    y, weights = vector(y, "y", m), _weights(weights, m)
+    if start is not None:
+        start = vector(start.coef if isinstance(start, Solution) else start, "start", m)
+    inner, X = _tabulate(X) if isinstance(kernel, Precomputed) else (kernel, X)
+
+    rows = distinct_rows(X, y, weights)
+    targets, mass = y[rows.first], rows.total(weights)
+    # The solvers see targets of order 1. The unit is a power of two, so dividing by it is exact.
+    offset = float(targets.min() / 2 + targets.max() / 2) if fit_intercept else 0.0
+    reach = float(np.abs(targets - offset).max())
+    unit = math.ldexp(0.5, math.frexp(reach)[1])
+    box = mass / mass.sum() / (2 * lam * unit)
+    dual = Dual(inner, X[rows.first], (targets - offset) / unit, box, epsilon / unit, bool(fit_intercept))
+
+    if reach <= epsilon:  # the tube holds every target
+        found = Iterate(np.zeros(len(box)), np.zeros(len(box)), 0)
+    else:
+        warm = None if start is None else dual.feasible(rows.total(start) / unit)
+        found = choice.solve(dual, tol, max_iter, warm)
+    gap = dual.gap(found.coef, found.fitted)
+    support = np.flatnonzero(found.coef)
+    return Solution(
+        kernel=kernel,
+        coef=unit * rows.share(found.coef, weights),
+        intercept=offset + unit * gap.intercept,
+        norm=unit * math.sqrt(max(np.sum(found.coef * found.fitted), 0.0)),
+        objective=2 * lam * unit * unit * gap.primal,
+        gap=gap.relative,
+        converged=gap.relative <= tol,
+        iterations=found.iterations,
+        _columns=columns,
+        _predictor=found.predictor or Expansion(kernel, dual.X[support], found.coef[support]),
+        _unit=unit,
+    )
+
+
+def _weights(weights: ArrayLike | None, m: int) -> Array:
+    if weights is None:
+        return np.ones(m)
+    weights = vector(weights, "weights", m)
+    if weights.min() < 0:
+        raise ValueError(f"weights must be >= 0; got {weights.min()}")
+    if weights.max() == 0:
+        raise ValueError("weights must not all be zero")
+    return weights
+
+
+def _tabulate(values: Array) -> tuple[Kernel, Array]:
+    if values.shape[0] != values.shape[1]:
+        raise ValueError(f"a precomputed kernel matrix must be square; got shape {values.shape}")
+    return Tabulated(values), np.arange(len(values), dtype=np.float64)[:, None]

@@ -1,0 +1,1 @@
+"""One algorithm a file; `choice` picks among them."""

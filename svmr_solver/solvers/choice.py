@@ -1,0 +1,10 @@
+"""The one place that picks a solver, from the structure of the kernel and the data."""
+
+from svmr_solver.dual import Dual, Iterate
+from svmr_solver.inputs import Array
+from svmr_solver.solvers import dense
+
+
+def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
+    """Solve `dual` to the relative gap `tol`, from the feasible coefficients `start` if they are given."""
+    return dense.solve(dual, tol, max_iter, start)
