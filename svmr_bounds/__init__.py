@@ -1,0 +1,7 @@
+"""Learning rates and proven risk bounds for support vector machine regression."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

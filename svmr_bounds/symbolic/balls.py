@@ -37,7 +37,8 @@ def ball(value: sympy.Expr | Fraction | float | arb, at: Mapping[sympy.Symbol, a
         return arb(int(value.p)) / int(value.q)
     if value.func not in _OPERATIONS:
         raise ValueError(f"cannot evaluate {value} as a number")
-    return _OPERATIONS[value.func](*(ball(part, at) for part in value.args))
+    operation: Callable[..., arb] = _OPERATIONS[value.func]
+    return operation(*(ball(part, at) for part in value.args))
 
 
 def power(base: arb, exponent: arb) -> arb:
@@ -74,7 +75,7 @@ def round_up(value: arb | float, digits: int = 5) -> sympy.Rational:
     return sympy.Rational(Fraction(Context(digits, ROUND_CEILING).plus(Decimal(top))))
 
 
-_OPERATIONS: dict[Any, Callable[..., arb]] = {
+_OPERATIONS: dict[type, Any] = {
     sympy.Add: lambda *terms: reduce(arb.__add__, terms),
     sympy.Mul: lambda *factors: reduce(arb.__mul__, factors),
     sympy.Pow: power,

@@ -6,10 +6,11 @@ import reprlib
 from collections.abc import Collection
 from decimal import Decimal
 from fractions import Fraction
+from typing import TypeAlias
 
 import sympy
 
-Value = int | float | str | Fraction | Decimal | sympy.Expr
+Value: TypeAlias = int | float | str | Fraction | Decimal | sympy.Expr
 
 MAX_DIGITS = 1000
 MAX_SAMPLES = 10**400
@@ -20,7 +21,7 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _FACTOR = re.compile(
     rf"""\s*(?:(?P<mantissa>{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e(?P<scale>[+-]?[0-9]+))?|p)
     (?:\s*\^\s*(?P<power>[+-]?[0-9]+|\([+-]?[0-9]+\)|\{{[+-]?[0-9]+\}}))?
-    \s*(?P<next>[*/x]|(?=p)|\Z)""",
+    \s*(?P<next>[*/]|x(?=\s*10\s*\^)|(?=p)|\Z)""",
     re.VERBOSE,
 )
 
