@@ -1,0 +1,110 @@
+"""D(λ) and log N(η), each the smaller of its power law and its profile, in floats and in balls."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb
+
+from svmr_bounds.methods.search import Array, log
+from svmr_bounds.paper.assumptions import Assumptions, Profile
+from svmr_bounds.symbolic.balls import ball, lower, upper
+
+_CONSTANTS = {"approximation": ("beta", "c_beta"), "entropy": ("s", "c_s")}
+_LAWS = {"approximation": "A1", "entropy": "A2"}
+
+
+def lacks(assumptions: Assumptions, name: str) -> str | None:
+    """Return a refusal if there is neither a power law nor a profile for "approximation" or "entropy"."""
+    profile = getattr(assumptions, name)
+    if profile is not None and np.isinf(_evaluate(profile, name, np.geomspace(1e-12, 1e3, 31))).all():
+        raise ValueError(f"{name} must return numbers in [0, ∞); got only NaN or infinity from 1e-12 to 1000")
+    if profile is None and not _has_law(assumptions, name):
+        return f"needs {_LAWS[name]} ({' and '.join(_CONSTANTS[name])}) or an {name} profile"
+    return None
+
+
+def log_approximation(assumptions: Assumptions, log_lam: Array) -> Array:
+    """Return the logarithm of the bound on D(λ), for a search."""
+    result = np.full(np.shape(log_lam), np.inf)
+    if _has_law(assumptions, "approximation"):
+        result = log(assumptions.c_beta) + float(assumptions.beta) * log_lam
+    if assumptions.approximation is not None:
+        with np.errstate(all="ignore"):
+            lam = np.maximum(np.exp(log_lam), sys.float_info.min)
+            result = np.minimum(result, np.log(_evaluate(assumptions.approximation, "approximation", lam)))
+    return result
+
+
+def log_entropy(assumptions: Assumptions, log_eta: Array) -> Array:
+    """Return the logarithm of the bound on log N(η), for a search."""
+    result = np.full(np.shape(log_eta), np.inf)
+    if _has_law(assumptions, "entropy"):
+        result = log(assumptions.c_s) - float(assumptions.s) * log_eta
+    if assumptions.entropy is not None:
+        with np.errstate(all="ignore"):
+            result = np.minimum(result, np.log(_evaluate(assumptions.entropy, "entropy", np.exp(log_eta))))
+    return result
+
+
+def approximation(assumptions: Assumptions, lam: arb) -> tuple[arb, str]:
+    """Return a proven bound on D(λ), and the assumption that gave it."""
+    bounds = []
+    if _has_law(assumptions, "approximation"):
+        bounds.append((ball(assumptions.c_beta) * lam ** ball(assumptions.beta), "A1"))
+    if assumptions.approximation is not None:
+        # D grows with λ, so the profile is read at a float above it.
+        above = np.array([max(upper(lam), sys.float_info.min)])
+        bounds.append((arb(_evaluate(assumptions.approximation, "approximation", above)[0]), "approximation"))
+    return min(bounds, key=_size)
+
+
+def entropies(assumptions: Assumptions, etas: Sequence[arb]) -> list[tuple[arb, str]]:
+    """Return a proven bound on log N(η) at each η, and the assumption that gave it."""
+    bounds = []
+    if _has_law(assumptions, "entropy"):
+        c_s, s = ball(assumptions.c_s), ball(assumptions.s)
+        bounds.append([(c_s * eta**-s, "A2") for eta in etas])
+    if assumptions.entropy is not None:
+        # N falls with η, so the profile is read at a float below it.
+        below = np.array([lower(eta) for eta in etas])
+        bounds.append([(arb(value), "entropy") for value in _evaluate(assumptions.entropy, "entropy", below)])
+    return [min(choices, key=_size) for choices in zip(*bounds, strict=True)]
+
+
+def _size(bound: tuple[arb, str]) -> arb:
+    """Order valid bounds by an exact point of each; whichever is picked is still valid."""
+    return bound[0].mid()
+
+
+def _has_law(assumptions: Assumptions, name: str) -> bool:
+    return not assumptions.unknown(*_CONSTANTS[name])
+
+
+def _evaluate(profile: Profile, name: str, points: Array) -> Array:
+    """Call a user's function. NaN, overflow and arguments past the floats give no bound: infinity."""
+    values = np.full(points.shape, np.inf)
+    usable = (points >= sys.float_info.min) & np.isfinite(points)
+    if not usable.any():
+        return values
+    with np.errstate(all="ignore"):
+        try:
+            values[usable] = profile(points[usable])
+        except (TypeError, ValueError, ArithmeticError, AttributeError):
+            values[usable] = [_evaluate_scalar(profile, name, point) for point in points[usable].tolist()]
+    if (values < 0).any():
+        point, value = points[values < 0][0], values[values < 0][0]
+        raise ValueError(f"{name} must return numbers in [0, ∞); got {name}({point:.6g}) = {value:.6g}")
+    return np.where(np.isnan(values), np.inf, values)
+
+
+def _evaluate_scalar(profile: Profile, name: str, point: float) -> float:
+    try:
+        return float(profile(point))  # type: ignore[arg-type]
+    except (ArithmeticError, ValueError):
+        return math.inf
+    except (TypeError, AttributeError) as error:
+        raise ValueError(f"{name} must map a positive float to a number; at {point:.6g}: {error}") from error

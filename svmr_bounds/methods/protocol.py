@@ -1,0 +1,103 @@
+"""What every bound provides: a search in floats, and a separate verification in balls."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import sympy
+from flint import arb
+
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.balls import ball
+
+Certificate = TypeVar("Certificate")
+
+
+class NotApplicable(ValueError):
+    """The hypotheses of a method do not hold. The message says which."""
+
+
+class InvalidCertificate(ValueError):
+    """A certificate does not prove its bound. The message says which condition fails."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is asked, already validated and exact. `lam` and `zeta` are None when they are free."""
+
+    assumptions: Assumptions
+    m: int
+    delta: sympy.Expr
+    lam: sympy.Expr | None = None
+    zeta: sympy.Expr | None = None
+
+    @property
+    def log_m(self) -> float:
+        return math.log(self.m)
+
+    def balls(self) -> dict[sympy.Symbol, arb]:
+        """Return m, δ and each known constant as a ball under its symbol."""
+        values = self.assumptions.values() | {symbols.m: sympy.Integer(self.m), symbols.delta: self.delta}
+        return {symbol: ball(value) for symbol, value in values.items() if value.is_number}
+
+
+@dataclass(frozen=True)
+class Verified:
+    """What a certificate proves: at `lam`, the excess risk is at most the sum of `terms`.
+
+    `rests_on` names the assumptions used, as keys of `Assumptions.bases`.
+    """
+
+    lam: sympy.Expr
+    terms: dict[str, arb]
+    rests_on: tuple[str, ...]
+
+
+class Method(ABC, Generic[Certificate]):
+    """One way to bound the excess risk.
+
+    A certificate is a frozen dataclass of plain data that holds the free choices of the proof.
+    Two rules let `sample_size` reuse a search. A certificate found for one m must verify for any
+    m up to a millionth larger. And what is verified for one m must be true, at the same λ, for
+    every larger m.
+    """
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def refusal(self, query: Query) -> str | None:
+        """Return why the method does not apply, as a clause such as "needs c_s", or None."""
+
+    @abstractmethod
+    def search(self, query: Query) -> Certificate:
+        """Choose the free parameters, deterministically. Nothing here is trusted.
+
+        May raise `NotApplicable` if no choice works.
+        """
+
+    @abstractmethod
+    def verify(self, query: Query, certificate: Certificate) -> Verified:
+        """Work out in balls what the certificate proves, or raise `InvalidCertificate`.
+
+        The caller sets the precision, and checks that the λ is the one asked for.
+        """
+
+    @abstractmethod
+    def steps(self, query: Query, certificate: Certificate) -> list[str]:
+        """Return the proof for these numbers as LaTeX paragraphs. The caller states the theorem."""
+
+
+def require(condition: object, reason: str) -> None:
+    """Reject a certificate unless `condition` holds. A comparison of balls holds only if it is certain."""
+    if not condition:
+        raise InvalidCertificate(f"the certificate is not valid: {reason}")
+
+
+def missing(assumptions: Assumptions, *names: str) -> str | None:
+    """Return a refusal if any of the constants named is not a number."""
+    unknown = assumptions.unknown(*names)
+    return f"needs a number for {', '.join(unknown)}" if unknown else None

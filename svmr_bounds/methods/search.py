@@ -1,0 +1,57 @@
+"""Tools for the searches. They work in logarithms, since λ and m leave the range of floats."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from decimal import Context, Decimal
+from fractions import Fraction
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from svmr_bounds.methods.protocol import Query
+from svmr_bounds.symbolic.balls import ball, precise
+
+Array = NDArray[np.float64]
+
+LAM_DIGITS = 6
+_LEAST_LOG_LAM = -950 * math.log(10)
+
+
+@precise()
+def log(value: sympy.Expr) -> float:
+    """Return the logarithm of a positive exact number of any size."""
+    return float(ball(value).log())
+
+
+def from_log(logarithm: float, digits: int = LAM_DIGITS) -> sympy.Rational:
+    """Return exp(logarithm) as a short decimal, so that what is printed is what was proved."""
+    return sympy.Rational(Fraction(Context(digits).exp(Decimal(logarithm))))
+
+
+def minimise(
+    function: Callable[[Array], Array], low: float, high: float, *, tolerance: float = 1e-7, points: int = 65
+) -> float:
+    """Return where a vectorised function is least, by zooming in on the best point of a grid."""
+    while True:
+        grid = np.linspace(low, high, points)
+        with np.errstate(all="ignore"):
+            values = function(grid)
+        best = int(np.argmin(np.where(np.isnan(values), np.inf, values)))
+        if grid[1] - grid[0] <= tolerance:
+            return float(grid[best])
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, points - 1)]
+
+
+def log_lam_range(query: Query) -> tuple[float, float]:
+    """Return the range of log λ to search. At its top every fit is 0 to within a billionth of M."""
+    given = query.assumptions
+    top = 2 * log(given.kappa) - (log(given.M) if given.M.is_number else 0) + math.log(1e9)
+    return _LEAST_LOG_LAM, min(max(top, _LEAST_LOG_LAM + 1), -_LEAST_LOG_LAM)
+
+
+def choose_lam(query: Query, log_bound: Callable[[Array], Array]) -> sympy.Expr:
+    """Return the user's λ, or else the one that minimises `log_bound`, a function of log λ."""
+    return query.lam if query.lam is not None else from_log(minimise(log_bound, *log_lam_range(query)))

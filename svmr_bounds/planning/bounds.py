@@ -1,0 +1,146 @@
+"""The bound at a sample size: by one method, by the best, or by each side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from svmr_bounds.methods.protocol import Method, NotApplicable, Query
+from svmr_bounds.methods.registry import METHODS
+from svmr_bounds.planning.queries import Source, ask, method_names, search
+from svmr_bounds.planning.result import Bound
+from svmr_bounds.symbolic.display import Math, Table, Tabular, decimal
+from svmr_bounds.symbolic.exact import Value
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular, Mapping[str, Bound | str]):
+    """A mapping from each method's name to its `Bound`, or to the reason why it does not apply."""
+
+    outcomes: dict[str, Bound | str]
+
+    def __getitem__(self, method: str) -> Bound | str:
+        return self.outcomes[method]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.outcomes)
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    @property
+    def bounds(self) -> dict[str, Bound]:
+        """The methods that apply, with their bounds."""
+        return {name: outcome for name, outcome in self.items() if isinstance(outcome, Bound)}
+
+    @property
+    def best(self) -> Bound:
+        """The smallest bound. Raises `NotApplicable`, with each reason, if there is none."""
+        if self.bounds:
+            return min(self.bounds.values(), key=float)
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in self.items())
+        raise NotApplicable(
+            f"{'no method applies' if len(self) > 1 else 'the method does not apply'}. {reasons}"
+        )
+
+    def table(self) -> Table:
+        rows: list[list[str | Math]] = []
+        for name, outcome in self.items():
+            if isinstance(outcome, str):
+                rows.append([name, "–", "–", "–", outcome])
+            else:
+                notes = ["best"] * (outcome is self.best) + ["vacuous"] * outcome.is_vacuous
+                value = decimal(outcome.value, up=True)
+                rows.append([name, value, outcome.shown_lam, outcome.mark, ", ".join(notes)])
+        return Table(["method", "proven bound", Math("λ", r"\lambda"), "constants", "note"], rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: outcome.to_dict() if isinstance(outcome, Bound) else {"value": None, "reason": outcome}
+            for name, outcome in self.items()
+        }
+
+
+def run(
+    query: Query, names: Iterable[str], find: Callable[[Method[Any], Query], object] = search
+) -> Comparison:
+    """Search and verify with each method named."""
+    outcomes: dict[str, Bound | str] = {}
+    for name in names:
+        try:
+            outcomes[name] = Bound.from_certificate(name, query, find(METHODS[name], query))
+        except NotApplicable as refusal:
+            outcomes[name] = str(refusal)
+    return Comparison(outcomes)
+
+
+def bound(
+    source: Source,
+    m: Value,
+    delta: Value = 0.05,
+    *,
+    method: str = "best",
+    lam: Value | None = None,
+    zeta: Value | None = None,
+) -> Bound:
+    """Bound the excess risk of the clipped fit to m samples, with confidence 1 − δ.
+
+    Parameters
+    ----------
+    source : Assumptions or Problem
+        What is known of the problem.
+    m : int
+        The sample size, from 1 to 10^400.
+    delta : float
+        The probability, in (0, 1), with which the bound may fail.
+    method : str
+        "corollary", "theorem", "iterated", "convex", "chaining", "spectral", or "best" for the
+        smallest that applies. The choice does not look at a sample, so it costs no confidence.
+    lam : float, optional
+        The regularisation parameter, taken exactly. By default each method takes its best.
+    zeta : float, optional
+        The ζ of Theorem 4.1, for that method only. By default the best.
+
+    Raises
+    ------
+    NotApplicable
+        If the hypotheses of the method, or of every method, fail. It is a ValueError.
+
+    Examples
+    --------
+    >>> from svmr_bounds.paper.assumptions import Assumptions
+    >>> print(bound(Assumptions(M=1, kappa=1, beta=1, c_beta=1), m=10**5))
+    excess risk ≤ 0.0199
+    at m = 100000, δ = 0.05, λ = 0.00994546
+    proven by the convex method, on assumed constants
+    <BLANKLINE>
+    term           value     share
+    approximation  0.009946  50.0%
+    estimation     0.009946  50.0%
+    """
+    names = method_names(method)
+    if zeta is not None and "theorem" not in names:
+        raise ValueError(f'zeta belongs to method="theorem"; got zeta={zeta} with method="{names[0]}"')
+    return run(ask(source, m, delta, lam, zeta), names).best
+
+
+def compare(
+    source: Source, m: Value, delta: Value = 0.05, *, lam: Value | None = None, zeta: Value | None = None
+) -> Comparison:
+    """Run every method. The arguments are those of `bound`.
+
+    Returns
+    -------
+    Comparison
+        A table that maps each method's name to its `Bound`, or to the reason why it does not
+        apply. ``.bounds`` keeps those that apply, and ``.best`` is the smallest.
+
+    Examples
+    --------
+    >>> from svmr_bounds.paper.assumptions import Assumptions
+    >>> table = compare(Assumptions(M=1, kappa=1, beta=1, c_beta=1), m=10**5)
+    >>> list(table.bounds), round(table["convex"].value, 4)
+    (['convex'], 0.0199)
+    """
+    return run(ask(source, m, delta, lam, zeta), METHODS)

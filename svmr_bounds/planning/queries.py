@@ -1,0 +1,70 @@
+"""From a user's arguments to a query, and from a query to a certificate."""
+
+from __future__ import annotations
+
+import dataclasses
+import reprlib
+from typing import Protocol
+
+from svmr_bounds.methods.protocol import Method, NotApplicable, Query
+from svmr_bounds.methods.registry import METHODS
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.symbolic.exact import Value, count, number, one_of
+
+# Methods see m rounded down, which their bounds allow. Floats could not tell the sizes in between
+# apart anyway, and this way the least sample size is found in a few steps even near 10^400.
+PROOF_DIGITS = 15
+SEARCH_DIGITS = 7
+
+
+class HasAssumptions(Protocol):
+    """A problem that knows its own constants."""
+
+    @property
+    def assumptions(self) -> Assumptions: ...
+
+
+Source = Assumptions | HasAssumptions
+
+
+def assumptions_of(source: Source) -> Assumptions:
+    """Return the assumptions themselves, or those of a problem."""
+    found = source if isinstance(source, Assumptions) else getattr(source, "assumptions", None)
+    if not isinstance(found, Assumptions):
+        raise ValueError(f"source must be Assumptions or a Problem; got {reprlib.repr(source)}")
+    return found
+
+
+def ask(source: Source, m: Value, delta: Value, lam: Value | None = None, zeta: Value | None = None) -> Query:
+    """Validate the arguments that the planning functions share."""
+    return Query(
+        m=count(m, "m"),
+        delta=number(delta, "delta", above=0, below=1),
+        lam=None if lam is None else number(lam, "lam", above=0),
+        zeta=None if zeta is None else number(zeta, "zeta", above=0),
+        assumptions=assumptions_of(source),
+    )
+
+
+def method_names(method: str) -> list[str]:
+    """Return the one method named, or all of them for "best"."""
+    name = one_of(method, "method", ["best", *METHODS])
+    return list(METHODS) if name == "best" else [name]
+
+
+def leading(m: int, digits: int) -> int:
+    """Return m rounded down to its first `digits` figures."""
+    unit: int = 10 ** max(len(str(m)) - digits, 0)
+    return m - m % unit
+
+
+def coarsened(query: Query, digits: int) -> Query:
+    """Return the query with m rounded down to `digits` figures."""
+    return dataclasses.replace(query, m=leading(query.m, digits))
+
+
+def search(method: Method[object], query: Query) -> object:
+    """Return the method's certificate, or raise `NotApplicable` with its bare reason."""
+    if reason := method.refusal(coarsened(query, PROOF_DIGITS)):
+        raise NotApplicable(reason)
+    return method.search(coarsened(query, SEARCH_DIGITS))

@@ -1,0 +1,87 @@
+"""A bound in LaTeX: the theorem with the user's numbers, around a method's own steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+
+from svmr_bounds.methods.protocol import Query
+from svmr_bounds.symbolic.display import Math, decimal
+
+_HYPOTHESES = {
+    "M": r"$|y| \le M$ with <M>",
+    "kappa": r"$K(x, x) \le \kappa^2$ with <kappa>",
+    "A1": r"(A1) $D(\lambda) \le c_\beta \lambda^\beta$ with <beta> and <c_beta>",
+    "approximation": r"$D(\lambda)$ is at most the given approximation profile",
+    "A2": r"(A2) $\log \mathcal{N}(\eta) \le c_s \eta^{-s}$ with <s> and <c_s>",
+    "entropy": r"$\log \mathcal{N}(\eta)$ is at most the given entropy profile",
+    "A3": r"(A3) $\mathbb{E} \{V(y, f(x)) - V(y, f^*(x))\}^2 \le c_\alpha \{\mathcal{E}(f) - "
+    r"\mathcal{E}(f^*)\}^\alpha$ whenever $\|f\|_\infty \le M + \varepsilon$, with <alpha> and <c_alpha>",
+    "spectrum": r"the spectrum of $K$, the coefficients of $f^*$ and the growth of the risk are as given",
+}
+_NAMES = {
+    "M": "M",
+    "epsilon": r"\varepsilon",
+    "kappa": r"\kappa",
+    "beta": r"\beta",
+    "c_beta": r"c_\beta",
+    "s": "s",
+    "c_s": "c_s",
+    "alpha": r"\alpha",
+    "c_alpha": r"c_\alpha",
+}
+
+
+def size(m: int) -> Math:
+    """Show a sample size: in full, unless it is round or too long to read."""
+    digits = str(m)
+    return Math(digits, digits) if len(digits.rstrip("0")) > 4 and len(digits) <= 15 else decimal(m, 15)
+
+
+def claim(value: float) -> str:
+    """Return the inequality that a bound asserts, without delimiters."""
+    excess = r"\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*)"
+    return rf"{excess} \le {decimal(value, up=True).tex}"
+
+
+def theorem(
+    query: Query, lam: sympy.Expr, value: float, rests_on: Sequence[str], steps: Sequence[str]
+) -> str:
+    """Return the theorem and its proof."""
+    given = query.assumptions
+    hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in rests_on)
+    for name, tex in _NAMES.items():
+        hypotheses = hypotheses.replace(f"<{name}>", f"${tex} = {_number(getattr(given, name))}$")
+    tube = rf" with $\varepsilon = {_number(given.epsilon)}$" if given.epsilon.is_number else ""
+    trivial = given.M.is_number and sympy.Rational(value) >= 2 * given.M
+    lines = [
+        r"\ifdefined\theorem\else\newtheorem{theorem}{Theorem}\fi",
+        r"\begin{theorem}",
+        rf"Let $V$ be the $\varepsilon$-insensitive loss{tube}, and suppose that",
+        r"\begin{itemize}",
+        f"{hypotheses}.",
+        r"\end{itemize}",
+        rf"For $m = {size(query.m).tex}$, $\lambda {_equals(lam)}$ and $\delta = {_number(query.delta)}$, "
+        r"with confidence $1 - \delta$,",
+        rf"\[ {claim(value)}. \]",
+        *(["The bound is vacuous: the left side never exceeds $2M$."] if trivial else []),
+        r"\end{theorem}",
+        r"\begin{proof}",
+        "\n\n".join(steps),
+        r"\end{proof}",
+    ]
+    return "\n".join(lines)
+
+
+def _is_decimal(value: sympy.Expr) -> bool:
+    return bool(value.is_Rational and sympy.Rational(decimal(value, 17).text) == value)
+
+
+def _number(value: sympy.Expr) -> str:
+    return decimal(value, 17).tex if _is_decimal(value) else str(sympy.latex(value))
+
+
+def _equals(value: sympy.Expr) -> str:
+    exact = _number(value)
+    return f"= {exact}" if len(exact) <= 40 else rf"\approx {decimal(value, 15).tex}"
