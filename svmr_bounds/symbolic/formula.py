@@ -1,0 +1,250 @@
+"""A formula is written once; its LaTeX, its NumPy function and its ball value all come from that."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import sympy
+
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.arguments import Limits, checked, checked_array, is_array, keyword
+from svmr_bounds.symbolic.display import Math, Result
+from svmr_bounds.symbolic.latex import latex, text, typeset
+from svmr_bounds.symbolic.ordering import ordered_terms
+
+if TYPE_CHECKING:
+    from flint import arb
+
+Point = Mapping[sympy.Symbol, Any]
+
+MAX_BALL_POINTS = 10**4
+# The characters of plain text that fill a line of an article once they are typeset.
+_LINE = 92
+
+
+@dataclass(frozen=True, repr=False)
+class Formula(Result):
+    """A sympy expression with a name, a source and named parts.
+
+    Parameters
+    ----------
+    name : str
+    left : sympy.Symbol or Math
+        The symbol that the formula defines, or the quantity that it bounds from above.
+    body : sympy.Expr
+        The right side, in which each part appears as its symbol.
+    source : str
+        Where the formula comes from, and when it holds.
+    parts : tuple of Formula
+        The definitions of those symbols.
+    terms : mapping from str to sympy.Expr
+        Names for the terms of one sum in `body`, in the order in which they are to be written.
+    limits : mapping from sympy.Symbol to keywords of ``number``
+        Ranges that are narrower here than elsewhere, such as ``{t: {"at_least": 1}}``.
+
+    Examples
+    --------
+    >>> from svmr_bounds.symbolic.symbols import M, R, lam
+    >>> radius = Formula("radius", R, sympy.sqrt(M / lam), "Lemma 4.2")
+    >>> radius.evaluate(M=1, lam="1/4"), radius.evaluate(M=1, lam=[1, 0.01])
+    (2.0, array([ 1., 10.]))
+    """
+
+    name: str
+    left: sympy.Symbol | Math
+    body: sympy.Expr
+    source: str = ""
+    _: KW_ONLY
+    parts: tuple[Formula, ...] = ()
+    terms: Mapping[str, sympy.Expr] = field(default_factory=dict, hash=False)
+    limits: Mapping[sympy.Symbol, Limits] = field(default_factory=dict, hash=False)
+
+    kind: ClassVar[str] = "proven"
+
+    @property
+    def expr(self) -> sympy.Expr:
+        """The right side with every part written out."""
+        expr = self.body
+        for part in self.definitions():
+            expr = expr.xreplace({part.left: part.expr})
+        return expr
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The keywords that `evaluate` needs."""
+        return tuple(sorted(map(keyword, self.inputs()), key=str.lower))
+
+    def inputs(self, given: Collection[sympy.Symbol] = ()) -> set[sympy.Symbol]:
+        """Return the symbols that need a value. A part that is `given` needs none for its own."""
+        parts = [part for part in self.parts if part.left not in given]
+        own = set(self.body.free_symbols) - {part.left for part in parts}
+        return own.union(*(part.inputs(given) for part in parts))
+
+    def definitions(self) -> list[Formula]:
+        """Return the parts and their parts, each once, after all that use it."""
+        found = [each for part in self.parts for each in (part, *part.definitions())]
+        return list(reversed({part.left: part for part in reversed(found)}.values()))
+
+    def evaluate(self, assumptions: Any = None, /, **values: Any) -> Any:
+        """Return the formula's value: a float rounded up, or an array if any value is one.
+
+        Parameters
+        ----------
+        assumptions : Assumptions, optional
+            Supplies the constants that are not given by keyword.
+        **values : number, text or array
+            One for each of `arguments`. A part, such as ``D``, can be given in place of what defines
+            it. Symbols of other formulas are ignored. Arrays broadcast, and are computed in floats.
+        """
+        given = self._collect(assumptions, values)
+        if any(map(is_array, given.values())):
+            return self._over_arrays(
+                {x: checked_array(x, value, self.limits.get(x)) for x, value in given.items()}
+            )
+        return self.number({x: checked(x, value, self.limits.get(x)) for x, value in given.items()})
+
+    def number(self, at: Point) -> float:
+        """Return the value at exact, unchecked numbers, rounded up."""
+        from svmr_bounds.symbolic.balls import precise, upper
+
+        with precise():
+            return upper(self.ball(at))
+
+    def ball(self, at: Point) -> arb:
+        """Enclose the value at exact numbers or balls, unchecked, at the current precision."""
+        from svmr_bounds.symbolic.balls import ball
+
+        return ball(self.body, self._balls(at))
+
+    def term_balls(self, at: Point) -> dict[str, arb]:
+        """Enclose each named term, times whatever multiplies their sum."""
+        from svmr_bounds.symbolic.balls import ball
+
+        point, factor = self._balls(at), _cofactor(self.body, tuple(self.terms.values()))
+        return {name: ball(factor, point) * ball(term, point) for name, term in self.terms.items()}
+
+    def array(self, at: Point) -> Any:
+        """Return the value at floats or arrays of them, unchecked."""
+        point = {**at, **{part.left: part.array(at) for part in self.parts if part.left not in at}}
+        variables, function = _numpy_function(self.body)
+        return function(*(point[variable] for variable in variables))
+
+    def line(self) -> Math:
+        """Return the formula without its parts. The LaTeX has no delimiters, and breaks if it is long."""
+        order = self.terms.values()
+        left, sign = (
+            (self.left, Math("≤", r"\le"))
+            if isinstance(self.left, Math)
+            else (typeset(self.left), Math("=", "="))
+        )
+        plain = f"{left} {sign} {text(self.body, order=order)}"
+        if len(plain) <= _LINE or not isinstance(self.left, Math):
+            return Math(plain, f"{left.tex} {sign.tex} {latex(self.body, order=order)}")
+        rows: list[list[sympy.Expr]] = [[]]
+        for term in ordered_terms(self.body, list(order)) if self.body.is_Add else [self.body]:
+            if rows[-1] and len(text(sympy.Add(term, *rows[-1]))) > _LINE:
+                rows.append([])
+            rows[-1].append(term)
+        right = " \\\\\n&\\qquad + ".join(latex(sympy.Add(*row), order=order) for row in rows)
+        return Math(
+            plain, f"\\begin{{aligned}}\n&{left.tex} \\\\\n&\\quad {sign.tex} {right}\n\\end{{aligned}}"
+        )
+
+    def latex(self) -> str:
+        """Return the formula and the definitions of its parts as one display."""
+        return gathered([formula.line().tex for formula in (self, *self.definitions())])
+
+    def __str__(self) -> str:
+        lines = [f"  {formula.line()}" for formula in (self, *self.definitions())]
+        return "\n".join([f"{self.source or self.name} ({self.kind})", *lines])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "source": self.source,
+            "expr": str(self.expr),
+            "arguments": list(self.arguments),
+            "latex": self.latex(),
+        }
+
+    def _balls(self, at: Point) -> dict[sympy.Symbol, arb]:
+        from svmr_bounds.symbolic.balls import ball
+
+        point = {part.left: part.ball(at) for part in self.parts if part.left not in at}
+        return point | {symbol: ball(at[symbol]) for symbol in _symbols(self.body) if symbol in at}
+
+    def _collect(self, assumptions: Any, values: Mapping[str, Any]) -> dict[sympy.Symbol, Any]:
+        own = [*self.inputs(), *(part.left for part in self.definitions())]
+        every = [symbol for symbol in (*vars(symbols).values(), *own) if isinstance(symbol, sympy.Symbol)]
+        known = {name: symbol for symbol in every for name in (symbol.name, keyword(symbol))}
+        if unknown := [name for name in values if name not in known]:
+            raise ValueError(
+                f"{self.name} has no argument {', '.join(unknown)}; it takes {', '.join(self.arguments)}"
+            )
+        constants = getattr(assumptions, "assumptions", assumptions)
+        if constants is not None and not hasattr(constants, "unknown"):
+            raise ValueError(
+                f"assumptions must be Assumptions or a problem, and values go by keyword; got {type(constants).__name__}"
+            )
+        given = {
+            x: value for x, value in (constants.values() if constants else {}).items() if value.is_number
+        }
+        given |= {known[name]: value for name, value in values.items() if value is not None}
+        needed = self.inputs(given)
+        if missing := sorted(map(keyword, needed - set(given)), key=str.lower):
+            raise ValueError(f"{self.name} needs a value for {', '.join(missing)}")
+        return {symbol: value for symbol, value in given.items() if symbol in needed}
+
+    def _over_arrays(self, at: Point) -> Any:
+        import numpy as np
+
+        try:
+            points = np.broadcast(*at.values())
+        except ValueError:
+            shapes = ", ".join(f"{keyword(x)} {value.shape}" for x, value in at.items() if value.ndim)
+            raise ValueError(f"the arrays do not broadcast together: {shapes}") from None
+        if all(value.dtype == float for value in at.values()):
+            # Floats that overflow or underflow could give too small a number; balls cannot.
+            with contextlib.suppress(FloatingPointError), np.errstate(all="raise"):
+                return self.array(at)
+        if points.size > MAX_BALL_POINTS:
+            raise ValueError(
+                f"{self.name} leaves the range of floats at these values, where at most "
+                f"{MAX_BALL_POINTS} points are taken at once; got {points.size}"
+            )
+        results = [
+            self.number({x: checked(x, value) for x, value in zip(at, point, strict=True)})
+            for point in points
+        ]
+        return np.reshape(results, points.shape)
+
+
+def gathered(lines: Collection[str], *, end: str = ".") -> str:
+    """Return one display with each line of LaTeX centred, punctuated as part of a sentence."""
+    marks = [","] * (len(lines) - 1) + [end]
+    closing = "\n\\end{aligned}"
+    punctuated = [
+        line.removesuffix(closing) + mark + closing * line.endswith(closing)
+        for line, mark in zip(lines, marks, strict=True)
+    ]
+    return "\\begin{gather*}\n" + " \\\\\n".join(punctuated) + "\n\\end{gather*}"
+
+
+@functools.lru_cache(256)
+def _symbols(expr: sympy.Expr) -> tuple[sympy.Symbol, ...]:
+    return tuple(sorted(expr.free_symbols, key=str))
+
+
+@functools.lru_cache(256)
+def _numpy_function(expr: sympy.Expr) -> tuple[tuple[sympy.Symbol, ...], Callable[..., Any]]:
+    return _symbols(expr), sympy.lambdify(_symbols(expr), expr, "numpy", cse=True, docstring_limit=0)
+
+
+@functools.lru_cache(256)
+def _cofactor(expr: sympy.Expr, terms: tuple[sympy.Expr, ...]) -> sympy.Expr:
+    return expr / sympy.Add(*terms)

@@ -1,0 +1,58 @@
+"""The order in which an author writes terms and factors: 2 − α + s, not −α + s + 2."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy
+
+# Symbols in the order of writing. Any other comes first, as a constant would.
+_RANKS = ("kappa", "c_beta", "c_s", "c_alpha", "M", "epsilon", "alpha", "beta", "gamma", "s", "zeta")
+_RANKS_AFTER_BRACKETS = ("s", "t", "R", "D", "m", "lambda", "tau")
+_EXPONENTS = {"alpha", "beta", "gamma", "s", "zeta"}
+
+
+def ordered_terms(expr: sympy.Expr, named: Sequence[sympy.Expr] = ()) -> list[sympy.Expr]:
+    """Return the terms of a sum, or the choices of a minimum: those in `named` first, in its order."""
+    is_exponent = {symbol.name for symbol in expr.free_symbols} <= _EXPONENTS
+
+    def position(term: sympy.Expr) -> tuple[int, int, int, str]:
+        if term in named:
+            return -2, named.index(term), 0, ""
+        if term.is_number:
+            return -1 if is_exponent else 2, not term.is_Rational, 0, str(term)
+        ranks = [_rank(factor) for factor in sympy.Mul.make_args(term) if factor.is_Symbol]
+        return not ranks, min(ranks, default=0), len(str(term)), str(term)
+
+    terms = sorted(expr.args, key=position)
+    leader = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+    return [leader, *(term for term in terms if term is not leader)]
+
+
+def ordered_factors(factors: Iterable[sympy.Expr]) -> list[sympy.Expr]:
+    """Return factors with constants first, then brackets, variables, powers and logarithms."""
+
+    def position(factor: sympy.Expr) -> tuple[int, int, str]:
+        base = factor.base if factor.is_Pow else factor
+        if factor.is_number and not base.is_Function:
+            return 0, 0, str(factor)
+        if base.is_Symbol:
+            if base.name in _RANKS_AFTER_BRACKETS:
+                return 3, _RANKS_AFTER_BRACKETS.index(base.name), str(factor)
+            return 1, _rank(base), str(factor)
+        is_short = factor.is_Add and all(len(term.free_symbols) <= 1 for term in factor.args)
+        return 2 if is_short else 5 if base.is_Function else 4, len(str(factor)), str(factor)
+
+    return sorted(factors, key=position)
+
+
+def common_factor(total: sympy.Add, named: Sequence[sympy.Expr] = ()) -> tuple[sympy.Rational, sympy.Expr]:
+    """Take back out of a sum the number that sympy multiplied into it: 4M + 4ε is 4(M + ε)."""
+    factor, rest = total.primitive()
+    sizes = {abs(term.as_coeff_Mul()[0]) for term in total.args}
+    if (factor.is_Integer or len(sizes) == 1) and not any(term in named for term in total.args):
+        return factor, rest
+    return sympy.S.One, total
+
+
+def _rank(symbol: sympy.Symbol) -> int:
+    names = _RANKS + _RANKS_AFTER_BRACKETS
+    return names.index(symbol.name) if symbol.name in names else -1
