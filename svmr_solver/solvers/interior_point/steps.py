@@ -1,0 +1,121 @@
+"""The interior-point method's work on each row, in fused loops.
+
+A coefficient is a = x₊ − x₋ with 0 ≤ x± ≤ box. The state has shape (2, 5, m); for each sign it holds
+
+    x,   t = box − x,   z and w, the multipliers of x ≥ 0 and t ≥ 0,   e = ±residual − ε.
+
+The central path is e = w − z and xz = tw = μ · box. Scaling μ by the box makes a weight act as repetition.
+Eliminating z and w from Newton's equations leaves dx = ease · (e ± dr + push), where dr is the change of
+the residual, ease = 1/(z/x + w/t), and push is 0 for the predictor. Each loop recomputes the steps that
+it needs from dr, which is faster than storing them.
+"""
+
+import numpy as np
+
+from svmr_solver.inputs import Array
+from svmr_solver.machine import compiled
+
+
+@compiled
+def _predictor(
+    x: float, t: float, z: float, w: float, pull: float, floor: float
+) -> tuple[float, float, float]:
+    """Return the ease, and the predictor's relative changes of x and t."""
+    shared = 1 / (z * t + w * x + floor * x * t)
+    return x * t * shared, pull * t * shared, -pull * x * shared
+
+
+@compiled
+def _corrector(
+    x: float, t: float, z: float, w: float, e: float, predicted: float, dr: float, mu: float, floor: float
+) -> tuple[float, float, float]:
+    """Return Mehrotra's dx, dz and dw towards the point `mu` of the central path."""
+    ease, grow_x, grow_t = _predictor(x, t, z, w, e + predicted, floor)
+    per_x, per_t = 1 / x, 1 / t
+    aim_z = mu * (x + t) * per_x + z * grow_x * (1 + grow_x)
+    aim_w = mu * (x + t) * per_t + w * grow_t * (1 + grow_t)
+    dx = ease * (e + dr + aim_z - aim_w)
+    return dx, aim_z - z - z * per_x * dx, aim_w - w + w * per_t * dx
+
+
+@compiled
+def linearise(
+    state: Array, residual: Array, epsilon: float, floor: float, weights: Array, pull: Array
+) -> tuple[float, float]:
+    """Set e, and add up the predictor's equation da = pull + weights · dr. Return Σ(xz + tw) and the loss."""
+    complementarity = loss = 0.0
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(residual)):
+            s[4, i] = sign * residual[i] - epsilon
+        for i in range(len(residual)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            ease = _predictor(x, t, z, w, e, floor)[0]
+            weights[i] += ease
+            pull[i] += sign * ease * e
+            complementarity += x * z + t * w
+            loss += (x + t) * (e if e > 0 else 0.0)
+    return complementarity, loss
+
+
+@compiled
+def predict(state: Array, predicted: Array, floor: float, reach: Array) -> float:
+    """Record in `reach` the inverse of each row's longest predictor step. Return Σ(dx dz + dt dw)."""
+    second_order = 0.0
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(predicted)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            _, grow_x, grow_t = _predictor(x, t, z, w, e + sign * predicted[i], floor)
+            reach[i] = max(reach[i], 0.5 + abs(grow_x + 0.5), 0.5 + abs(grow_t + 0.5))
+            second_order -= x * z * grow_x * (1 + grow_x) + t * w * grow_t * (1 + grow_t)
+    return second_order
+
+
+@compiled
+def correct(state: Array, predicted: Array, mu: float, floor: float, pull: Array) -> None:
+    """Add up the corrector's `pull`."""
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(predicted)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            pull[i] += sign * _corrector(x, t, z, w, e, sign * predicted[i], 0.0, mu, floor)[0]
+
+
+@compiled
+def measure(state: Array, predicted: Array, dr: Array, mu: float, floor: float, reach: Array) -> None:
+    """Record in `reach` the inverse of each row's longest corrector step."""
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(predicted)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu, floor)
+            reach[i] = max(reach[i], -dx / x, dx / t, -dz / z, -dw / w)
+
+
+@compiled
+def advance(state: Array, predicted: Array, dr: Array, mu: float, floor: float, length: float) -> None:
+    """Take the corrector step."""
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(predicted)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu, floor)
+            s[0, i], s[1, i], s[2, i], s[3, i] = (
+                x + length * dx,
+                t - length * dx,
+                z + length * dz,
+                w + length * dw,
+            )
+
+
+@compiled
+def classify(state: Array, predicted: Array, floor: float, destination: Array) -> None:
+    """Add up a/box at the optimum, in the rows where the predictor shows it; elsewhere add infinity."""
+    for side in range(2):
+        sign, s = 1.0 - 2 * side, state[side]
+        for i in range(len(predicted)):
+            x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
+            _, grow_x, grow_t = _predictor(x, t, z, w, e + sign * predicted[i], floor)
+            # The predictor removes the whole of a variable that tends to 0, and none of any other.
+            destination[i] += 0.0 if grow_x < -0.7 else sign if grow_t < -0.7 else np.inf

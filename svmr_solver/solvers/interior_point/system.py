@@ -1,0 +1,28 @@
+"""What the interior-point method needs of a kernel matrix."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from svmr_solver.dual import Dual, Gap
+from svmr_solver.inputs import Array
+
+Inverse = Callable[[Array], Array]
+
+
+class System(ABC):
+    """A kernel matrix K, held in whatever form makes its products and solves cheap."""
+
+    floor: float
+    """The least diagonal that keeps K + diagonal safe to factor in float64."""
+
+    @abstractmethod
+    def multiply(self, coef: Array) -> Array:
+        """Return K coef."""
+
+    @abstractmethod
+    def factor(self, weights: Array) -> Inverse:
+        """Return v ↦ (K + diag(1/weights))⁻¹ v. A row of weight 0 is left out, and its answer is 0."""
+
+    def gap(self, dual: Dual, coef: Array, fitted: Array) -> Gap:
+        """Return the duality gap for the true kernel, given `fitted` from `multiply`."""
+        return dual.gap(coef, fitted)
