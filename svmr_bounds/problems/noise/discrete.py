@@ -1,0 +1,129 @@
+"""Noise that takes finitely many values."""
+
+import reprlib
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.typing import ArrayLike
+
+from svmr_bounds.problems.noise.atoms import TIE, PiecewiseRisk, group_targets, to_fmpq
+from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
+from svmr_bounds.symbolic.balls import lower, precise
+from svmr_solver.inputs import Array, finite
+
+MAX_ATOMS = 10**5
+MAX_SCALED_ATOMS = 2000
+
+
+class Atoms(Law):
+    """Values with their probabilities. Weights are divided by their sum; equal values are merged."""
+
+    mark = "proven"
+
+    def __init__(self, values: ArrayLike, weights: ArrayLike | None = None) -> None:
+        points = finite(values, "values")
+        mass = np.ones_like(points) if weights is None else finite(weights, "weights")
+        if points.ndim != 1 or not 1 <= len(points) <= MAX_ATOMS or mass.shape != points.shape:
+            raise ValueError(
+                f"a discrete law needs 1 to {MAX_ATOMS} values and one weight for each; "
+                f"got the shapes {points.shape} and {mass.shape}"
+            )
+        if mass.min() < 0 or mass.sum() == 0:
+            raise ValueError(f"weights must be at least 0 and not all 0; got {reprlib.repr(mass.tolist())}")
+        self.values, index = np.unique(points[mass > 0], return_inverse=True)
+        self._weights = np.bincount(index, mass[mass > 0])
+        self.probabilities = self._weights / self._weights.sum()
+        self._cumulative = np.concatenate([[0], np.cumsum(self.probabilities)])
+        self.low, self.high = Fraction(str(self.values[0])), Fraction(str(self.values[-1]))
+        mirrored = float(self.low + self.high) - self.values[::-1]
+        self.is_symmetric = np.array_equal(self.values, mirrored) and np.array_equal(
+            self._weights, self._weights[::-1]
+        )
+
+    def sample(self, size: int, rng: np.random.Generator) -> Array:
+        return rng.choice(self.values, size, p=self.probabilities)
+
+    def centre(self, e: Array) -> Array:
+        # Dividing the values by e makes each tube one group, with ε = 1.
+        tubes = e.reshape(-1, 1)
+        if len(tubes) == 1 or not tubes.any():
+            groups = np.zeros(len(self.values), dtype=int)
+            return np.full_like(e, np.mean(group_targets(groups, self.values, self._weights, tubes[0, 0])))
+        groups = np.repeat(np.arange(len(tubes)), len(self.values))
+        ends = group_targets(groups, (self.values / tubes).ravel(), np.tile(self._weights, len(tubes)), 1)
+        return np.asarray(np.mean(ends, axis=0).reshape(e.shape) * e)
+
+    def risk(self, e: Array, t: Array) -> Array:
+        return np.asarray(sum(p * np.maximum(np.abs(z - t) - e, 0) for z, p in self._atoms()))
+
+    def excess(self, e: Array, t: Array, u: Array) -> Array:
+        side, distance = np.where(u < 0, -1, 1), np.abs(u)
+        total: Array = np.zeros(())
+        for z, p in self._atoms():
+            ahead = side * (z - t)
+            total = total + p * (np.maximum(distance - np.maximum(ahead + e, 0), 0))
+            total = total - p * np.clip(ahead - e, 0, distance)
+        return np.maximum(total, 0)
+
+    def outside(self, e: Array, t: Array) -> Array:
+        slack = 1e-12 * float(max(-self.low, self.high))  # an atom on the tube's edge is inside
+        return 1 - self.cdf(t + e + slack) + self.cdf(t - e - slack)
+
+    def cdf(self, z: Array) -> Array:
+        return np.asarray(self._cumulative[np.searchsorted(self.values, z, side="right")])
+
+    def pdf(self, z: Array) -> Array:
+        raise ValueError("discrete noise has no density")
+
+    @precise()
+    def variance_bound(self, epsilon: Fraction, reach: Fraction, scales: Scales) -> VarianceBound:
+        if scales[0] < scales[1]:
+            if slope := self._least_slope(epsilon, scales):
+                reason = f"the risk's slope is at least {slope:.3g} on both sides of f*, at every scale"
+                return VarianceBound.rounded(1, arb(to_fmpq(reach)) / slope, "proven", reason)
+            reason = "the risk may be flat around f* at some scale; α = 0 always holds"
+            return VarianceBound.rounded(0, to_fmpq(reach**2), "proven", reason)
+        risk, offset = self._exact_risk(epsilon, scales[0]), to_fmpq(reach)
+        ratio, moment = risk.extremes(risk.centre - offset, risk.centre + offset)
+        if ratio is None:
+            return VarianceBound.rounded(
+                0, moment, "proven", "the risk is flat around f*, which forces α = 0"
+            )
+        return VarianceBound.rounded(1, ratio, "proven", "the exact ratio at each kink of the risk")
+
+    @precise()
+    def growth(self, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
+        offset = to_fmpq(w)
+        if scales[0] * (self.high - self.low) < 2 * epsilon:
+            return 0.0
+        if scales[0] < scales[1]:
+            return lower(2 * self._least_slope(epsilon, scales, with_narrow=True) / arb(offset))
+        risk = self._exact_risk(epsilon, scales[0])
+        corners = risk.corners(risk.centre - offset, risk.centre + offset)
+        return lower(arb(min(2 * excess / u**2 for u, excess, _ in corners if u != 0)))
+
+    def describe(self) -> dict[str, Any]:
+        return {"law": "discrete", "values": self.values.tolist(), "weights": self.probabilities.tolist()}
+
+    def _atoms(self) -> list[tuple[float, float]]:
+        return list(zip(self.values.tolist(), self.probabilities.tolist(), strict=True))
+
+    def _exact_risk(self, epsilon: Fraction, scale: Fraction) -> PiecewiseRisk:
+        pairs = zip(self.values.tolist(), self._weights.tolist(), strict=True)
+        return PiecewiseRisk({to_fmpq(scale) * to_fmpq(z): to_fmpq(p) for z, p in pairs}, to_fmpq(epsilon))
+
+    def _least_slope(self, epsilon: Fraction, scales: Scales, *, with_narrow: bool = False) -> float:
+        """Bound the risk's slope from below, over all the gaps between atoms that a tube can end in."""
+        if len(self.values) > MAX_SCALED_ATOMS:
+            raise ValueError(f"scaled noise takes up to {MAX_SCALED_ATOMS} values; got {len(self.values)}")
+        starts, stops = np.append(-np.inf, self.values), np.append(self.values, np.inf)
+        widest, narrowest = (2 * float(epsilon / scale) for scale in scales)
+        slack = 1e-12 * (widest + np.abs(self.values).max())
+        fits = np.triu(
+            (starts - stops[:, None] < widest + slack) & (stops - starts[:, None] > narrowest - slack)
+        )
+        fits[0, -1] &= with_narrow
+        slope = np.abs(self._cumulative + self._cumulative[:, None] - 1)[fits].min()
+        return max(float(slope) - TIE, 0.0)
