@@ -20,8 +20,12 @@ _LAWS = {"approximation": "A1", "entropy": "A2"}
 def lacks(assumptions: Assumptions, name: str) -> str | None:
     """Return a refusal if there is neither a power law nor a profile for "approximation" or "entropy"."""
     profile = getattr(assumptions, name)
-    if profile is not None and np.isinf(_evaluate(profile, name, np.geomspace(1e-12, 1e3, 31))).all():
-        raise ValueError(f"{name} must return numbers in [0, ∞); got only NaN or infinity from 1e-12 to 1000")
+    if profile is not None:
+        top = float(assumptions.kappa) if name == "entropy" else 1e6
+        if np.isinf(_evaluate(profile, name, top * np.geomspace(1e-15, 0.999, 16))).all():
+            raise ValueError(
+                f"{name} must return numbers in [0, ∞); got only NaN or infinity below {top:.3g}"
+            )
     if profile is None and not _has_law(assumptions, name):
         return f"needs {_LAWS[name]} ({' and '.join(_CONSTANTS[name])}) or an {name} profile"
     return None
@@ -64,13 +68,15 @@ def approximation(assumptions: Assumptions, lam: arb) -> tuple[arb, str]:
 
 def entropies(assumptions: Assumptions, etas: Sequence[arb]) -> list[tuple[arb, str]]:
     """Return a proven bound on log N(η) at each η, and the assumption that gave it."""
-    bounds = []
+    # From κ on, the centre 0 covers the ball.
+    kappa = ball(assumptions.kappa)
+    bounds = [[(arb(0) if eta >= kappa else arb.pos_inf(), "kappa") for eta in etas]]
     if _has_law(assumptions, "entropy"):
         c_s, s = ball(assumptions.c_s), ball(assumptions.s)
         bounds.append([(c_s * eta**-s, "A2") for eta in etas])
     if assumptions.entropy is not None:
         # N falls with η, so the profile is read at a float below it.
-        below = np.array([lower(eta) for eta in etas])
+        below = np.array([math.inf if eta >= kappa else lower(eta) for eta in etas])
         bounds.append([(arb(value), "entropy") for value in _evaluate(assumptions.entropy, "entropy", below)])
     return [min(choices, key=_size) for choices in zip(*bounds, strict=True)]
 

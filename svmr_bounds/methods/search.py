@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import sympy
@@ -20,6 +21,7 @@ LAM_DIGITS = 6
 _LEAST_LOG_LAM = -950 * math.log(10)
 
 
+@lru_cache(maxsize=64)
 @precise()
 def log(value: sympy.Expr) -> float:
     """Return the logarithm of a positive exact number of any size."""
@@ -35,14 +37,28 @@ def minimise(
     function: Callable[[Array], Array], low: float, high: float, *, tolerance: float = 1e-7, points: int = 65
 ) -> float:
     """Return where a vectorised function is least, by zooming in on the best point of a grid."""
+    return float(
+        minimise_each(function, np.array(low), np.array(high), tolerance=tolerance, points=points)[0]
+    )
+
+
+def minimise_each(
+    function: Callable[[Array], Array], low: Array, high: Array, *, tolerance: float, points: int
+) -> tuple[Array, Array]:
+    """Minimise over an array of intervals at once; return the places and the values.
+
+    The function receives the grids along a new last axis.
+    """
+    fractions = np.linspace(0, 1, points)
     while True:
-        grid = np.linspace(low, high, points)
+        step = (high - low) / (points - 1)
         with np.errstate(all="ignore"):
-            values = function(grid)
-        best = int(np.argmin(np.where(np.isnan(values), np.inf, values)))
-        if grid[1] - grid[0] <= tolerance:
-            return float(grid[best])
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, points - 1)]
+            values = function(low[..., None] + (high - low)[..., None] * fractions)
+        values = np.where(np.isnan(values), np.inf, values)
+        best = low + step * values.argmin(axis=-1)
+        if step.max() <= tolerance:
+            return best, values.min(axis=-1)
+        low, high = np.maximum(best - step, low), np.minimum(best + step, high)
 
 
 def log_lam_range(query: Query) -> tuple[float, float]:

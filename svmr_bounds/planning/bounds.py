@@ -119,10 +119,7 @@ def bound(
     approximation  0.009946  50.0%
     estimation     0.009946  50.0%
     """
-    names = method_names(method)
-    if zeta is not None and "theorem" not in names:
-        raise ValueError(f'zeta belongs to method="theorem"; got zeta={zeta} with method="{names[0]}"')
-    return run(ask(source, m, delta, lam, zeta), names).best
+    return run(ask(source, m, delta, lam, zeta), method_names(method, zeta)).best
 
 
 def compare(

@@ -46,9 +46,11 @@ def ask(source: Source, m: Value, delta: Value, lam: Value | None = None, zeta: 
     )
 
 
-def method_names(method: str) -> list[str]:
+def method_names(method: str, zeta: Value | None = None) -> list[str]:
     """Return the one method named, or all of them for "best"."""
     name = one_of(method, "method", ["best", *METHODS])
+    if zeta is not None and name not in ("best", "theorem"):
+        raise ValueError(f'zeta belongs to method="theorem"; got zeta={zeta} with method="{name}"')
     return list(METHODS) if name == "best" else [name]
 
 

@@ -20,7 +20,7 @@ _HYPOTHESES = {
     r"\mathcal{E}(f^*)\}^\alpha$ whenever $\|f\|_\infty \le M + \varepsilon$, with <alpha> and <c_alpha>",
     "spectrum": r"the spectrum of $K$, the coefficients of $f^*$ and the growth of the risk are as given",
 }
-_NAMES = {
+NAMES = {
     "M": "M",
     "epsilon": r"\varepsilon",
     "kappa": r"\kappa",
@@ -51,7 +51,7 @@ def theorem(
     """Return the theorem and its proof."""
     given = query.assumptions
     hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in rests_on)
-    for name, tex in _NAMES.items():
+    for name, tex in NAMES.items():
         hypotheses = hypotheses.replace(f"<{name}>", f"${tex} = {_number(getattr(given, name))}$")
     tube = rf" with $\varepsilon = {_number(given.epsilon)}$" if given.epsilon.is_number else ""
     trivial = given.M.is_number and sympy.Rational(value) >= 2 * given.M

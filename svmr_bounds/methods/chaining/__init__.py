@@ -1,0 +1,1 @@
+"""The chaining bound: its checker, the search that feeds it, and its LaTeX."""
