@@ -113,6 +113,8 @@ def _sobol(dimension: int, power: int) -> tuple[Array, Array]:
     from scipy.stats import qmc
 
     if dimension << power > 2**26:
-        raise ValueError(f"refinement asks for {2**power} nodes in {dimension} dimensions; take a smaller one")
+        raise ValueError(
+            f"refinement asks for {2**power} nodes in {dimension} dimensions; take a smaller one"
+        )
     # Each size has its own scrambling, so that two refinements err independently.
     return qmc.Sobol(dimension, rng=power).random_base2(power), np.full(2**power, 0.5**power)

@@ -6,7 +6,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import sympy
@@ -15,24 +15,15 @@ from numpy.typing import ArrayLike
 
 from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.domain import Box
+from svmr_bounds.problems.extremes import ROUNDING, Range, member_range
 from svmr_bounds.problems.mercer import Mercer, mercer
-from svmr_bounds.symbolic.balls import ball, precise, round_up, upper
+from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import expansion, kernels
 from svmr_solver.clausen import cosine_sum
 from svmr_solver.inputs import Array, matrix, vector
 
 MAX_TERMS = 4096
-# Far above the rounding of any sum of MAX_TERMS floats that is made here, relative to their absolute sum.
-ROUNDING = 1e-11
-
-
-class Range(NamedTuple):
-    """Limits between which a target stays on its domain."""
-
-    low: sympy.Expr
-    high: sympy.Expr
-    basis: Basis
 
 
 class Target(ABC):
@@ -134,7 +125,8 @@ class Series(Spectral):
         values = self._values(np.linspace(0, span, cells + 1)[:, None])
         bend = math.sqrt(2) * np.abs(self._floats) @ (np.pi * np.arange(1, len(self._floats) + 1)) ** 2
         slack = bend / (8 * cells**2) + ROUNDING * math.sqrt(2) * np.abs(self._floats).sum()
-        return _around(values, slack, "its values on a grid and a bound on its second derivative")
+        reason = "its values on a grid, and a bound on its second derivative"
+        return Range.of(values.min() - slack, values.max() + slack, Basis("proven", reason))
 
     def _values(self, X: Array) -> Array:
         terms = len(self._floats)
@@ -217,21 +209,19 @@ class Expansion(Target):
 
     def squared_norm(self) -> float:
         """Return an upper bound on ‖f‖² = aᵀKa in the kernel's space."""
-        size = np.abs(self.weights) @ np.sqrt(self.kernel.diagonal(self.points))
-        return float(self.weights @ self._values(self.points) + ROUNDING * size**2)
+        return float(self.weights @ self._values(self.points) + ROUNDING * self._size() ** 2)
 
     def range(self) -> Range:
-        from svmr_bounds.problems.extremes import expansion_range
+        return member_range(
+            self._values, math.sqrt(self.squared_norm()), self._size(), self.kernel, self.domain
+        )
 
-        return expansion_range(self)
+    def _size(self) -> float:
+        """Return Σ ‖aᵢK(xᵢ, ·)‖, to which rounding errors are proportional."""
+        return float(np.abs(self.weights) @ np.sqrt(self.kernel.diagonal(self.points)))
 
     def _prepare(self) -> None:
         self.kernel.points(self.points, "points", self.domain.dimension)
 
     def _values(self, X: Array) -> Array:
         return expansion.Expansion(self.kernel, self.points, self.weights)(self.kernel.points(X))
-
-
-def _around(values: Array, slack: float, reason: str) -> Range:
-    low, high = -round_up(float(slack - values.min()), 8), round_up(float(values.max() + slack), 8)
-    return Range(low, high, Basis("proven", reason))
