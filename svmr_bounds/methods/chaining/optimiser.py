@@ -68,7 +68,7 @@ class _Landscape:
         # The top of the lattice is the first scale past κ, where one centre covers the ball.
         self.top = math.ceil(log(given.kappa) / _STEP + 1e-6)
         self.bottom = min(self.top, 0) - round((1.5 * query.log_m + 40) / _STEP)
-        log_entropy = profiles.log_entropy(given, _STEP * np.arange(self.bottom, self.top))
+        log_entropy = profiles.log_entropy(given, _lattice(self.bottom, self.top))
         # Divided by √m, every entropy that could be of use is within the range of floats.
         self.entropy = np.concatenate([[np.inf], np.exp(log_entropy - query.log_m / 2), [0]])
         # Below η₀/√m a finer net gains nothing.
@@ -78,7 +78,7 @@ class _Landscape:
         if query.lam is None:
             low, high = log_lam_range(query)
             low = max(low, high - 2 * query.log_m - 80)
-            self.log_lams = _STEP * np.arange(math.floor(low / _STEP), math.floor(high / _STEP) + 1)
+            self.log_lams = _lattice(math.floor(low / _STEP), math.floor(high / _STEP) + 1)
         else:
             self.log_lams = np.array([log(query.lam)])
         self.log_comparison = np.clip(_log_comparison(query, self.log_lams), -1e6, 1e6)
@@ -140,6 +140,10 @@ class _Landscape:
         widths = np.maximum(np.abs(np.diff(scales, prepend=0)), 1e-300)  # 0·∞ would be NaN
         links = (np.sqrt(2 * levels) * widths).cumsum(axis=-1) * math.exp(-log_m / 4)
         return levels[:, :, 0, 0], links + 2 * scales
+
+
+def _lattice(start: int, stop: int) -> Array:
+    return _STEP * np.arange(start, stop, dtype=np.float64)
 
 
 @cache
