@@ -9,13 +9,30 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
-from svmr_bounds.paper.spectrum import Eigenvalues
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import exact
 from svmr_solver import kernels
 
 if TYPE_CHECKING:
     from svmr_bounds.problems.domain import Box
+
+
+@dataclass(frozen=True)
+class Eigenvalues:
+    """Eigenvalues (frequency·(k − offset))^(−decay) for k = 1, 2, …, with 0 ≤ offset < 1 < decay.
+
+    If `periodic`, each comes twice, for a cosine and a sine, after the eigenvalue 1 of the constants.
+    """
+
+    frequency: sympy.Expr
+    offset: sympy.Expr
+    decay: sympy.Expr
+    periodic: bool
+
+    def __getitem__(self, index: int) -> sympy.Expr:
+        """Return an eigenvalue exactly, counting from 0."""
+        k = (index + 1) // 2 if self.periodic else index + 1
+        return (self.frequency * (k - self.offset)) ** -self.decay if k else sympy.S.One
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""A bound from the spectrum of the kernel and the shape of the noise."""
