@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
 from svmr_solver.dual import Dual, Gap
 from svmr_solver.inputs import Array
 
@@ -26,3 +29,13 @@ class System(ABC):
     def gap(self, dual: Dual, coef: Array, fitted: Array) -> Gap:
         """Return the duality gap for the true kernel, given `fitted` from `multiply`."""
         return dual.gap(coef, fitted)
+
+
+def cholesky(matrix: Array) -> Array:
+    """Return the lower Cholesky factor, raising the diagonal a little if rounding has made that necessary."""
+    for boost in (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
+        triangle, failed = dpotrf(matrix.T, lower=True, clean=False)
+        if not failed:
+            return np.asarray(triangle)
+        matrix.flat[:: len(matrix) + 1] *= 1 + boost
+    raise ValueError("the kernel matrix is not positive semidefinite")

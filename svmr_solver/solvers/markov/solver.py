@@ -21,9 +21,8 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> 
     coef, fitted = np.empty_like(x), np.empty_like(x)
     coef[order], fitted[order] = found.coef, found.fitted
     support = np.flatnonzero(found.coef)
-    return Iterate(
-        coef, fitted, found.iterations, _Sweep(dual.kernel, ordered.X[support], found.coef[support])
-    )
+    predictor = _Sweep(dual.kernel, ordered.X[support], found.coef[support])
+    return Iterate(coef, fitted, found.iterations, predictor, found.gap)
 
 
 class _Sweep(Expansion):
