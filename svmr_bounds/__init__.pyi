@@ -1,6 +1,6 @@
 from . import problems as problems
 from .experiments.check import check as check
-from .experiments.storage import load as load
+from .experiments.study import load as load
 from .paper.assumptions import Assumptions as Assumptions
 from .paper.equations import equation as equation
 from .paper.rates import rate as rate
@@ -11,6 +11,6 @@ from .problems.certify import certify as certify
 from .problems.forecast import forecast as forecast
 from .problems.problem import Problem as Problem
 from .symbolic import symbols as symbols
-from .symbolic.balance import balance as balance
+from .symbolic.balance.solve import balance as balance
 
 __version__: str

@@ -1,0 +1,89 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from flint import arb
+from scipy import stats
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import HuberRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVR
+
+import svmr_bounds as sb
+from svmr_bounds.problems.betting import upper_limit
+
+
+def zero(X):
+    return np.zeros(len(X))
+
+
+def certify_losses(losses, **options):
+    return sb.certify(zero, losses, losses, y_range=(0, 1), **options)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 60])
+def test_exact_coverage_on_two_point_losses(rows):
+    limits = np.array([certify_losses(1.0 * (np.arange(rows) < ones)).value for ones in range(rows + 1)])
+    # The failure probability is largest just above one of the limits.
+    means = np.nextafter(limits[limits < 1], 1)
+    failures = [stats.binom.pmf(np.flatnonzero(limits < mean), rows, mean).sum() for mean in means]
+    assert max(failures, default=0) <= 0.05
+    assert np.all(np.diff(limits) >= 0)
+
+
+@pytest.mark.parametrize("law", [stats.beta(0.1, 5), stats.uniform(), stats.beta(5, 0.2)])
+def test_coverage_by_simulation(law):
+    samples = law.rvs((150, 40), random_state=0)
+    misses = sum(upper_limit(losses, 1.0, arb(0.5)) < law.mean() for losses in samples)
+    assert misses <= 75
+
+
+def test_far_below_hoeffding_when_errors_are_small_beside_the_range():
+    losses = np.abs(np.random.default_rng(0).normal(0, 0.05, 2000))
+    result = certify_losses(losses)
+    assert losses.mean() < result.value < 1.12 * losses.mean()
+    assert result.value - losses.mean() < math.sqrt(math.log(20) / 4000) / 5
+    assert certify_losses(losses[::-1]).value == result.value < certify_losses(losses, delta="1e-6").value
+
+
+def test_a_perfect_model_cannot_beat_the_exact_binomial_limit():
+    assert 1 - 0.05 ** (1 / 100) <= certify_losses(np.zeros(100)).value < 0.05
+
+
+def test_predictions_are_clipped_and_a_wide_tube_costs_nothing():
+    y = np.full(50, 3)
+    assert sb.certify(lambda X: np.full(50, 1e9), y, y, y_range=(0, 4)).observed == 1
+    assert sb.certify(zero, y, y, y_range=(0, 4), epsilon=5).value == 0
+
+
+def test_the_tube_is_that_of_an_svr_and_text_columns_reach_the_model():
+    frame = pd.DataFrame({"kind": list("abab" * 10)})
+    y = pd.Series([1, 2, 1, 3] * 10)
+    for regressor, tube in [(SVR(epsilon=0.25), 0.25), (HuberRegressor(), 0)]:
+        model = make_pipeline(make_column_transformer((OneHotEncoder(), ["kind"])), regressor).fit(frame, y)
+        result = sb.certify(model, frame, y, y_range=("0", "5"))
+        assert result.epsilon == tube
+        assert result.observed == pytest.approx(np.maximum(abs(y - model.predict(frame)) - tube, 0).mean())
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [
+        ([0.5, 1.5], {}, r"outside y_range.*1\.5"),
+        ([0.5, np.nan], {}, "missing"),
+        ([0.5], {"y_range": (1, 0)}, "low < high"),
+        ([0.5], {"y_range": 1}, "pair"),
+        ([0.5], {"y_range": (0, np.inf)}, "finite"),
+        ([0.5], {"delta": 1}, "delta"),
+        ([0.5], {"epsilon": -1}, "epsilon"),
+    ],
+)
+def test_bad_input(y, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        sb.certify(zero, y, y, **{"y_range": (0, 1), **options})
+
+
+def test_latex_compiles(compile_latex):
+    assert "Overfull" not in compile_latex(certify_losses(np.linspace(0, 1, 30), epsilon=0.1).latex())

@@ -1,0 +1,164 @@
+import itertools
+import json
+import pickle
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+from sympy import Rational, log, sqrt
+
+import svmr_bounds as sb
+from svmr_bounds.symbolic.symbols import M, R, alpha, beta, delta, lam, m, s
+
+h, d, r = sympy.symbols("h d r")
+q = 2 - alpha + s
+SHARED_TERMS = [lam ** ((beta - 1) / 2) / m, lam**beta]
+COROLLARY_TERMS = [(1 / (m * lam ** (s / 2))) ** (1 / q), *SHARED_TERMS]
+THEOREM_TERMS = [(R**s / m) ** (1 / q), *SHARED_TERMS]
+
+
+def theorem():
+    return sb.balance(THEOREM_TERMS, over=[lam, R], constraints=[sum(THEOREM_TERMS) <= lam * R**2])
+
+
+def assert_is_the_minimum(result, first, second):
+    """Each case has one of the two exponents, on exactly the set where that one is the smaller."""
+    assert len(result.cases) == 2
+    for mine, other in [(first, second), (second, first)]:
+        (case,) = [case for case in result.cases if sympy.cancel(case.theta - mine) == 0]
+        (condition,) = case.conditions
+        assert isinstance(condition, sympy.Ge | sympy.Le)
+        ratio = sympy.cancel((other - mine) / (condition.gts - condition.lts))
+        assert sympy.factor(ratio.subs(alpha, 2 - sympy.Dummy(positive=True))).is_positive
+        assert sympy.cancel(case.schedule[lam].exp + mine / beta) == 0
+
+
+def test_the_corollary_follows_from_its_terms():
+    result = sb.balance(COROLLARY_TERMS, over=[lam])
+    assert_is_the_minimum(result, 2 * beta / (1 + beta), 2 * beta / (2 * beta * q + s))
+
+
+def test_the_theorem_follows_from_its_terms_and_the_fixed_point():
+    assert_is_the_minimum(theorem(), 2 * beta / (1 + beta), 2 * beta / (2 * beta * q + (1 - beta) * s))
+
+
+def test_schedule_and_binding_terms():
+    result = sb.balance([3 * M * lam, log(3 / delta) / (m * lam), 1 / m], over=lam)
+    assert (result.theta, result.schedule) == (Rational(1, 2), {lam: 1 / sqrt(m)})
+    assert result.binding == (3 * M * lam, log(3 / delta) / (m * lam))
+
+
+def test_logarithms_give_the_known_sup_norm_rate():
+    result = sb.balance(h**r + sqrt(log(2 * m) / (m * h**d)), over=h)
+    assert result.theta == result.log_power == r / (2 * r + d)
+
+
+def test_a_logarithm_breaks_a_tie():
+    terms = [lam, lam**-r / m, log(m) / (m * lam)]
+    assert sb.balance(terms, over=lam).log_power.subs(r, 1) == Rational(1, 2)
+    assert sb.balance([term.subs(r, 1) for term in terms], over=lam).binding == (lam, log(m) / (m * lam))
+
+
+def test_a_case_on_the_edge_of_the_range_is_kept():
+    result = sb.balance([lam, lam**-beta * log(m) / m, 1 / (m * lam)], over=lam)
+    assert [result.log_power.subs(beta, value) for value in (Rational(1, 2), 1)] == [0, Rational(1, 2)]
+
+
+def test_given_rules_cases_out():
+    terms = [lam, lam ** (-d / (2 * r)) / m, 1 / (m * lam)]
+    assert len(sb.balance(terms, over=lam).cases) == 2
+    assert sb.balance(terms, over=lam, given=r > d / 2).theta == Rational(1, 2)
+
+
+def test_decimals_and_a_users_own_m_are_understood():
+    own = sympy.Symbol("m")
+    assert sb.balance([lam**0.1, lam**-0.2 / own], over=lam).theta == Rational(1, 3)
+
+
+def test_constraints_bind():
+    assert sb.balance([lam, 1 / (m * lam)], over=lam, constraints=lam >= m**-0.25).theta == Rational(1, 4)
+    tied = sb.balance([lam, 1 / (m * h)], over=[lam, h], constraints=sympy.Eq(h, lam**2))
+    assert tied.schedule[h] == m ** Rational(-2, 3)
+
+
+@pytest.mark.parametrize(
+    ("terms", "options", "cause"),
+    [
+        ([lam / m], {}, "scales every term alike"),
+        ([lam, lam**2 / m], {}, "shrinking together"),
+        ([lam, 1 / lam], {}, "does not tend to 0"),
+        ([lam**r, lam**-r], {}, "at no value"),
+        ([1 / m], {}, "in no term"),
+        ([lam, 1 / (m * lam)], {"constraints": [lam >= m, lam <= 1]}, "contradict"),
+        ([lam, 1 / (m * lam)], {"constraints": [lam <= 1 + 1 / m]}, "larger side"),
+        ([lam, 1 / (m * lam)], {"constraints": [lam]}, "relation"),
+        ([lam, log(1 / lam) / m], {}, r"write log\(m\)"),
+        ([lam, log(log(m)) / lam], {}, "only logarithm"),
+        ([lam, sympy.exp(-m * lam)], {}, "not a product"),
+        ([lam, 1 / (1 + m * lam)], {}, "leading term"),
+        ([lam - 1 / m], {}, "positive"),
+        ([lam**sympy.pi, 1 / (m * lam)], {}, "rational"),
+        (["lam", "1/(m*lam)"], {}, "not text"),
+        ([], {}, "one or more"),
+        ([lam**k / m for k in range(-150, 150)], {}, "limit of 200"),
+        ([lam**r, 1 / (m * lam)], {"given": [r < 2]}, "lower limit"),
+    ],
+)
+def test_refusals_name_the_cause(terms, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        sb.balance(terms, over=[lam], **options)
+
+
+def highs_theta(matrix):
+    """The best exponent of the terms lam**a * h**b / m**c, by a floating-point solver."""
+    rows = np.array(matrix, dtype=float)
+    lhs = np.column_stack([rows[:, :2], -np.ones(len(rows))])
+    found = linprog([0, 0, 1], A_ub=lhs, b_ub=rows[:, 2], bounds=(None, None))
+    is_balanced = found.status == 0 and found.fun < -1e-9 and np.linalg.matrix_rank(lhs) == 3
+    return -found.fun if is_balanced else None
+
+
+def terms_of(matrix):
+    return [lam**a * h**b / m**c for a, b, c in matrix]
+
+
+def theta_or_none(terms):
+    try:
+        return sb.balance(terms, over=[lam, h]).theta
+    except ValueError:
+        return None
+
+
+def matrices(extra):
+    row = st.tuples(st.integers(-3, 3), st.integers(-3, 3), st.integers(0, 3))
+    return st.lists(row, min_size=extra, max_size=2 * extra).map(lambda rows: [(1, 0, 0), (0, 2, 0), *rows])
+
+
+@settings(max_examples=150)
+@given(matrices(3))
+def test_rational_exponents_agree_with_highs(matrix):
+    theta = theta_or_none(terms_of(matrix))
+    assert (theta and float(theta)) == pytest.approx(highs_theta(matrix))
+
+
+@settings(max_examples=10)
+@given(matrices(1))
+def test_cases_agree_with_highs_all_over_the_range(matrix):
+    matrix = [*matrix, (beta - 1, -s, 1), (-alpha, s - 1, beta)]
+    theta = theta_or_none(terms_of(matrix))
+    half = Rational(1, 2)
+    for values in itertools.product([0, half, 1], [half, 1], [half, 1, 3]):
+        point = dict(zip((alpha, beta, s), values, strict=True))
+        found = sympy.nan if theta is None else theta.subs(point)
+        expected = highs_theta(sympy.Matrix(matrix).subs(point).tolist())
+        assert (None if found is sympy.nan else float(found)) == pytest.approx(expected)
+
+
+def test_the_result_travels_and_compiles(compile_latex):
+    result = theorem()
+    assert pickle.loads(pickle.dumps(result)).theta == result.theta
+    assert len(json.loads(json.dumps(result.to_dict()))["cases"]) == 2
+    assert "Overfull" not in compile_latex(result.latex())
