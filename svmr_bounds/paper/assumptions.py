@@ -3,34 +3,41 @@
 from __future__ import annotations
 
 import dataclasses
+import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import sympy
 
+from svmr_bounds.paper.statements import statements
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.display import Math, Table, Tabular
-from svmr_bounds.symbolic.exact import Value, number
+from svmr_bounds.symbolic.arguments import checked
+from svmr_bounds.symbolic.display import Table, Tabular
+from svmr_bounds.symbolic.exact import Value, one_of
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from svmr_bounds.paper.spectrum import Spectrum
+
 Profile = Callable[["NDArray[np.float64]"], "NDArray[np.float64]"]
 Mark = Literal["proven", "computed", "assumed"]
 
 _MARKS: tuple[Mark, ...] = ("proven", "computed", "assumed")
-_RANGES: dict[str, dict[str, Any]] = {
-    "M": {"above": 0},
-    "epsilon": {"at_least": 0},
-    "kappa": {"above": 0},
-    "beta": {"above": 0, "at_most": 1},
-    "c_beta": {"above": 0},
-    "s": {"above": 0},
-    "c_s": {"above": 0},
-    "alpha": {"at_least": 0, "at_most": 1},
-    "c_alpha": {"above": 0},
+_CONSTANTS = ("M", "epsilon", "kappa", "beta", "c_beta", "s", "c_s", "alpha", "c_alpha")
+# What each assumption speaks of. ε moves f*, and A3 ranges over |f| ≤ M + ε.
+_SUBJECTS = {
+    "M": {"M"},
+    "epsilon": {"epsilon"},
+    "kappa": {"kappa"},
+    "A1": {"beta", "c_beta", "epsilon"},
+    "A2": {"s", "c_s"},
+    "A3": {"alpha", "c_alpha", "M", "epsilon"},
+    "approximation": {"approximation", "beta", "c_beta", "epsilon"},
+    "entropy": {"entropy", "s", "c_s"},
+    "spectrum": {"spectrum", *_CONSTANTS},
 }
 
 
@@ -41,13 +48,59 @@ class Basis:
     mark: Mark
     reason: str
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mark", one_of(self.mark, "mark", _MARKS))
+
+
+_GIVEN = Basis("assumed", "given by the user")
+_ALWAYS = Basis("proven", "α = 0 always holds")
+_CHOSEN = Basis("proven", "a choice of loss, not a hypothesis")
+
+
+class _Bases(dict[str, Basis]):
+    """Bases that remember the values they vouch for, so that no copy carries them to others."""
+
+    vouched: dict[str, Any]
+
 
 @dataclass(frozen=True, init=False, repr=False)
 class Assumptions(Tabular):
-    """What is known of a learning problem. A constant that is left out stays a symbol.
+    r"""What is known of a learning problem. A constant that is left out stays a symbol.
 
-    `bases` maps "M", "kappa", "A1", "A2", "A3" (the power laws), "entropy", "approximation" (the
-    profiles) and "spectrum" to their `Basis`; what is missing there is assumed.
+    Each constant is a number, its text ("1/3", "pi") or a sympy expression, and is kept exactly.
+
+    Parameters
+    ----------
+    M, epsilon, kappa
+        :math:`|y| \le M`, the loss ignores errors up to :math:`\varepsilon \ge 0`, and
+        :math:`K(x, x) \le \kappa^2`.
+    beta, c_beta
+        A1: :math:`D(\lambda) \le c_\beta \lambda^\beta` for all :math:`\lambda > 0`, with β in (0, 1].
+    s, c_s
+        A2: :math:`\log \mathcal{N}(\eta) \le c_s \eta^{-s}` for all :math:`\eta > 0`, with s > 0.
+    alpha, c_alpha
+        A3: :math:`\mathbb{E}(\Delta V)^2 \le c_\alpha (\mathbb{E} \Delta V)^\alpha` for
+        :math:`\Delta V = V(y, f(x)) - V(y, f^*(x))` and :math:`|f| \le M + \varepsilon`, with α in [0, 1].
+        Without them, α = 0 and :math:`c_\alpha = 4(M + \varepsilon)^2`, which always hold.
+    approximation, entropy : callable, optional
+        Profiles: upper bounds on :math:`D(\lambda)` and :math:`\log \mathcal{N}(\eta)` as functions of an
+        array. Methods that take profiles use the smaller of the profile and the power law.
+    spectrum : Spectrum, optional
+        What the spectral method needs. Problems supply it.
+    bases : mapping, optional
+        The `Basis` of "M", "kappa", "A1", "A2", "A3", "approximation", "entropy" and "spectrum".
+        What is missing is assumed.
+
+    Examples
+    --------
+    >>> print(Assumptions(M=1, epsilon=0.1, kappa=1, beta=0.5, c_beta=2, s=1, c_s="pi"))
+    name  statement            mark     reason
+    M     |y| ≤ 1              assumed  given by the user
+    ε     ε = 0.1              proven   a choice of loss, not a hypothesis
+    κ     √K(x,x) ≤ 1          assumed  given by the user
+    A1    D(λ) ≤ 2·λ^0.5       assumed  given by the user
+    A2    log N(η) ≤ π·η^(-1)  assumed  given by the user
+    A3    E(ΔV)² ≤ 4.84        proven   α = 0 always holds
     """
 
     M: sympy.Expr
@@ -61,7 +114,7 @@ class Assumptions(Tabular):
     c_alpha: sympy.Expr
     entropy: Profile | None
     approximation: Profile | None
-    spectrum: Any
+    spectrum: Spectrum | None
     bases: Mapping[str, Basis] = dataclasses.field(compare=False)
 
     def __init__(
@@ -78,25 +131,47 @@ class Assumptions(Tabular):
         c_alpha: Value | None = None,
         entropy: Profile | None = None,
         approximation: Profile | None = None,
-        spectrum: Any = None,
+        spectrum: Spectrum | None = None,
         bases: Mapping[str, Basis] | None = None,
     ) -> None:
-        given = (M, epsilon, kappa, beta, c_beta, s, c_s, alpha, c_alpha)
+        given = dict(zip(_CONSTANTS, (M, epsilon, kappa, beta, c_beta, s, c_s, alpha, c_alpha), strict=True))
         fields = {
-            name: getattr(symbols, name) if value is None else number(value, name, symbolic=True, **limits)
-            for (name, limits), value in zip(_RANGES.items(), given, strict=True)
+            name: getattr(symbols, name)
+            if value is None
+            else checked(getattr(symbols, name), value, symbolic=True)
+            for name, value in given.items()
         }
-        bases = dict(bases or {})
-        if alpha is None and c_alpha is None:
+        fields |= {"entropy": entropy, "approximation": approximation, "spectrum": spectrum}
+        _check_kinds(fields, bases or {})
+        kept = _Bases(bases or {})
+        if isinstance(bases, _Bases):
+            _forget_what_changed(fields, kept, bases.vouched)
+        if fields["c_alpha"] == symbols.c_alpha and (
+            fields["alpha"] == 0 or (alpha is None and c_alpha is None)
+        ):
             fields |= {"alpha": sympy.S.Zero, "c_alpha": 4 * (fields["M"] + fields["epsilon"]) ** 2}
-            bases["A3"] = Basis("proven", "α = 0 always holds")
-        vars(self).update(
-            fields, entropy=entropy, approximation=approximation, spectrum=spectrum, bases=bases
-        )
+            kept["A3"] = _ALWAYS
+        kept.vouched = fields
+        vars(self).update(fields, bases=kept)
+
+    def replace(self, **changes: Any) -> Assumptions:
+        """Return a copy with some arguments changed.
+
+        Each assumption that a change touches becomes assumed. A profile goes when its power law
+        changes, and the spectrum when any constant does, unless a new one is given.
+
+        Examples
+        --------
+        >>> Assumptions(M=1, epsilon=0).replace(M=3).c_alpha
+        36
+        """
+        for name in changes:
+            one_of(name, "what is replaced", [field.name for field in dataclasses.fields(self)])
+        return dataclasses.replace(self, **changes)
 
     def basis(self, name: str) -> Basis:
         """Return the ground for one assumption."""
-        return self.bases.get(name, Basis("assumed", "given by the user"))
+        return self.bases.get(name, _CHOSEN if name == "epsilon" else _GIVEN)
 
     def weakest(self, *names: str) -> Mark:
         """Return the weakest mark among the assumptions named."""
@@ -108,11 +183,65 @@ class Assumptions(Tabular):
 
     def values(self) -> dict[sympy.Symbol, sympy.Expr]:
         """Return each constant under its symbol."""
-        return {getattr(symbols, name): getattr(self, name) for name in _RANGES}
+        return {getattr(symbols, name): getattr(self, name) for name in _CONSTANTS}
 
     def table(self) -> Table:
-        rows = [[name, Math(str(getattr(self, name)), sympy.latex(getattr(self, name)))] for name in _RANGES]
-        return Table(["constant", "value"], rows)
+        rows = [
+            [
+                {"epsilon": "ε", "kappa": "κ"}.get(name, name),
+                statement,
+                *dataclasses.astuple(self._shown_basis(name)),
+            ]
+            for name, statement in statements(self).items()
+        ]
+        return Table(["name", "statement", "mark", "reason"], rows)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: str(getattr(self, name)) for name in _RANGES}
+        """Return each constant as exact text, and under "bases" each statement with its mark and reason."""
+        bases = {
+            name: {"statement": statement.text, **dataclasses.asdict(self._shown_basis(name))}
+            for name, statement in statements(self).items()
+        }
+        return {name: str(getattr(self, name)) for name in _CONSTANTS} | {"bases": bases}
+
+    def _shown_basis(self, name: str) -> Basis:
+        own = _SUBJECTS[name] - {"M", "epsilon"} or {name}
+        is_open = name not in self.bases and all(getattr(self, x) == getattr(symbols, x, name) for x in own)
+        return Basis("assumed", "left as a symbol") if is_open else self.basis(name)
+
+
+def assumptions_of(source: object, name: str = "assumptions") -> Assumptions:
+    """Return `source` if it is Assumptions, or else those that it carries."""
+    found = getattr(source, "assumptions", source)
+    if not isinstance(found, Assumptions):
+        raise ValueError(f"{name} must be Assumptions or a Problem; got {reprlib.repr(source)}")
+    return found
+
+
+def _check_kinds(fields: Mapping[str, Any], bases: Mapping[str, Basis]) -> None:
+    for name, variable in [("approximation", "λ"), ("entropy", "η")]:
+        profile = fields[name]
+        if profile is not None and (not callable(profile) or isinstance(profile, sympy.Basic)):
+            raise ValueError(f"{name} must be a Python function of {variable}; got {reprlib.repr(profile)}")
+    if (spectrum := fields["spectrum"]) is not None:
+        # That module needs this one, and flint.
+        from svmr_bounds.paper.spectrum import Spectrum
+
+        if not isinstance(spectrum, Spectrum):
+            raise ValueError(f"spectrum must be a Spectrum; got {reprlib.repr(spectrum)}")
+    for name, basis in bases.items():
+        if name not in _SUBJECTS or not isinstance(basis, Basis):
+            raise ValueError(
+                f"bases must map {', '.join(_SUBJECTS)} to a Basis; got {name!r}: {reprlib.repr(basis)}"
+            )
+
+
+def _forget_what_changed(fields: dict[str, Any], bases: _Bases, before: Mapping[str, Any]) -> None:
+    changed = {name for name, value in fields.items() if value is not before[name] and value != before[name]}
+    if bases.get("A3") == _ALWAYS and "c_alpha" not in changed:
+        fields["c_alpha"] = symbols.c_alpha
+    for name, subjects in _SUBJECTS.items():
+        if subjects & changed:
+            bases.pop(name, None)
+            if name in fields and name not in changed:
+                fields[name] = None

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -13,6 +13,7 @@ import sympy
 from flint import arb, ctx
 
 PRECISION = 192
+_LEAST_EXPONENT = -3300
 
 
 @contextmanager
@@ -69,10 +70,13 @@ def round_up(value: arb | float, digits: int = 5) -> sympy.Rational:
     A derived constant enters `Assumptions` this way: a float would be read as the decimal that it
     prints as, which can lie below it.
     """
-    top = upper(arb(value))
-    if not math.isfinite(top):
+    if not math.isfinite(upper(arb(value))):
         raise ValueError("a constant is too large for a float")
-    return sympy.Rational(Fraction(Context(digits, ROUND_CEILING).plus(Decimal(top))))
+    mantissa, exponent = map(int, arb(value).upper().man_exp())
+    # Digits that are cut here move the value up, and keep a tiny one from costing time.
+    cut = max(0, _LEAST_EXPONENT - exponent)
+    top = -(-mantissa >> cut) * Fraction(2) ** (exponent + cut)
+    return sympy.Rational(Fraction(Context(digits, ROUND_CEILING).divide(top.numerator, top.denominator)))
 
 
 _OPERATIONS: dict[type, Any] = {

@@ -12,6 +12,9 @@ from typing import Any
 
 import sympy
 
+# What a line of an article holds, with room for a paragraph's indent.
+_CHARACTERS_A_LINE = 68
+
 
 class Result(ABC):
     """An answer of the library. Dataclasses that derive from it set ``repr=False``."""
@@ -59,17 +62,25 @@ class Table:
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
     def latex(self) -> str:
+        widths = self._wrapped_widths()
         header, *rows = (
-            " & ".join(f"${cell.tex}$" if isinstance(cell, Math) else escape(cell) for cell in row) + r" \\"
+            " & ".join(_latex(cell, widths.get(index)) for index, cell in enumerate(row)) + r" \\"
             for row in (self.header, *self.rows)
         )
-        # A column of sentences wraps, so that the table stays on the page.
-        columns = "".join(
-            r"p{0.5\linewidth}" if any(isinstance(cell, str) and len(cell) > 40 for cell in column) else "l"
-            for column in zip(self.header, *self.rows, strict=True)
-        )
-        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
-        return "\n".join([*lines, r"\end{tabular}"])
+        opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
+        return "\n".join([opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+
+    def _wrapped_widths(self) -> dict[int, float]:
+        """Give columns of sentences what the others leave of the line, if the table would overrun it."""
+        columns = list(zip(self.header, *self.rows, strict=True))
+        shares = [(max(len(str(cell)) for cell in column) + 2.5) / _CHARACTERS_A_LINE for column in columns]
+        wrapped = [
+            index
+            for index, column in enumerate(columns)
+            if sum(shares) > 1 and any(isinstance(cell, str) and len(cell) > 20 for cell in column)
+        ]
+        left = 1 - sum(share for index, share in enumerate(shares) if index not in wrapped)
+        return {index: max(0.2, left / len(wrapped) - 0.04) for index in wrapped}
 
     def html(self) -> str:
         def line(row: Sequence[str | Math], tag: str) -> str:
@@ -135,6 +146,11 @@ def _escape_character(character: str) -> str:
     if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
         return rf"\{_ACCENTS[accents[0]]}{{{letter}}}"
     return f"(U+{ord(character):04X})"
+
+
+def _latex(cell: str | Math, width: float | None) -> str:
+    tex = f"${cell.tex}$" if isinstance(cell, Math) else escape(cell)
+    return tex if width is None else rf"\parbox[t]{{{width:.2f}\linewidth}}{{\raggedright {tex}\strut}}"
 
 
 def _html(cell: str | Math) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -23,7 +24,7 @@ Point = Mapping[sympy.Symbol, Any]
 
 MAX_BALL_POINTS = 10**4
 # The characters of plain text that fill a line of an article once they are typeset.
-_LINE = 92
+_LINE = 80
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,11 +41,13 @@ class Formula(Result):
     source : str
         Where the formula comes from, and when it holds.
     parts : tuple of Formula
-        The definitions of those symbols.
+        The definitions of those symbols, and of any other that the statement needs.
     terms : mapping from str to sympy.Expr
         Names for the terms of one sum in `body`, in the order in which they are to be written.
     limits : mapping from sympy.Symbol to keywords of ``number``
         Ranges that are narrower here than elsewhere, such as ``{t: {"at_least": 1}}``.
+    is_bound : bool
+        Whether `body` only bounds the symbol on the left.
 
     Examples
     --------
@@ -62,16 +65,14 @@ class Formula(Result):
     parts: tuple[Formula, ...] = ()
     terms: Mapping[str, sympy.Expr] = field(default_factory=dict, hash=False)
     limits: Mapping[sympy.Symbol, Limits] = field(default_factory=dict, hash=False)
+    is_bound: bool = False
 
     kind: ClassVar[str] = "proven"
 
     @property
     def expr(self) -> sympy.Expr:
         """The right side with every part written out."""
-        expr = self.body
-        for part in self.definitions():
-            expr = expr.xreplace({part.left: part.expr})
-        return expr
+        return self.body.xreplace({part.left: part.expr for part in self.parts})
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -80,7 +81,7 @@ class Formula(Result):
 
     def inputs(self, given: Collection[sympy.Symbol] = ()) -> set[sympy.Symbol]:
         """Return the symbols that need a value. A part that is `given` needs none for its own."""
-        parts = [part for part in self.parts if part.left not in given]
+        parts = self._open_parts(given)
         own = set(self.body.free_symbols) - {part.left for part in parts}
         return own.union(*(part.inputs(given) for part in parts))
 
@@ -129,24 +130,22 @@ class Formula(Result):
 
     def array(self, at: Point) -> Any:
         """Return the value at floats or arrays of them, unchecked."""
-        point = {**at, **{part.left: part.array(at) for part in self.parts if part.left not in at}}
+        point = {**at, **{part.left: part.array(at) for part in self._open_parts(at)}}
         variables, function = _numpy_function(self.body)
         return function(*(point[variable] for variable in variables))
 
     def line(self) -> Math:
         """Return the formula without its parts. The LaTeX has no delimiters, and breaks if it is long."""
         order = self.terms.values()
-        left, sign = (
-            (self.left, Math("≤", r"\le"))
-            if isinstance(self.left, Math)
-            else (typeset(self.left), Math("=", "="))
-        )
+        is_statement = isinstance(self.left, Math)
+        left = self.left if isinstance(self.left, Math) else typeset(self.left)
+        sign = Math("≤", r"\le") if is_statement or self.is_bound else Math("=", "=")
         plain = f"{left} {sign} {text(self.body, order=order)}"
-        if len(plain) <= _LINE or not isinstance(self.left, Math):
+        if len(plain) <= _LINE or not is_statement:
             return Math(plain, f"{left.tex} {sign.tex} {latex(self.body, order=order)}")
         rows: list[list[sympy.Expr]] = [[]]
         for term in ordered_terms(self.body, list(order)) if self.body.is_Add else [self.body]:
-            if rows[-1] and len(text(sympy.Add(term, *rows[-1]))) > _LINE:
+            if rows[-1] and len(text(sympy.Add(term, *rows[-1]))) > 1.2 * _LINE:
                 rows.append([])
             rows[-1].append(term)
         right = " \\\\\n&\\qquad + ".join(latex(sympy.Add(*row), order=order) for row in rows)
@@ -172,10 +171,13 @@ class Formula(Result):
             "latex": self.latex(),
         }
 
+    def _open_parts(self, given: Collection[sympy.Symbol]) -> list[Formula]:
+        return [part for part in self.parts if part.left in _symbols(self.body) and part.left not in given]
+
     def _balls(self, at: Point) -> dict[sympy.Symbol, arb]:
         from svmr_bounds.symbolic.balls import ball
 
-        point = {part.left: part.ball(at) for part in self.parts if part.left not in at}
+        point = {part.left: part.ball(at) for part in self._open_parts(at)}
         return point | {symbol: ball(at[symbol]) for symbol in _symbols(self.body) if symbol in at}
 
     def _collect(self, assumptions: Any, values: Mapping[str, Any]) -> dict[sympy.Symbol, Any]:
@@ -189,7 +191,7 @@ class Formula(Result):
         constants = getattr(assumptions, "assumptions", assumptions)
         if constants is not None and not hasattr(constants, "unknown"):
             raise ValueError(
-                f"assumptions must be Assumptions or a problem, and values go by keyword; got {type(constants).__name__}"
+                f"values go by keyword, after Assumptions if any; got a {type(constants).__name__}"
             )
         given = {
             x: value for x, value in (constants.values() if constants else {}).items() if value.is_number
@@ -227,9 +229,8 @@ class Formula(Result):
 def gathered(lines: Collection[str], *, end: str = ".") -> str:
     """Return one display with each line of LaTeX centred, punctuated as part of a sentence."""
     marks = [","] * (len(lines) - 1) + [end]
-    closing = "\n\\end{aligned}"
     punctuated = [
-        line.removesuffix(closing) + mark + closing * line.endswith(closing)
+        re.sub(r"(\n\\end\{(aligned|cases)\})?\Z", rf"{mark}\g<0>", line, count=1)
         for line, mark in zip(lines, marks, strict=True)
     ]
     return "\\begin{gather*}\n" + " \\\\\n".join(punctuated) + "\n\\end{gather*}"

@@ -1,0 +1,65 @@
+"""Corollary 4.1 with its constant. The proof is in docs/proofs/paper.md."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from svmr_bounds.methods import power_law
+from svmr_bounds.methods.protocol import Method, Query, Verified, require
+from svmr_bounds.paper.propositions import EXCESS
+from svmr_bounds.paper.recursion import C1, COROLLARY, ORDERS
+from svmr_bounds.paper.schedule import COROLLARY_GAMMA, COROLLARY_THETA
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.formula import gathered
+from svmr_bounds.symbolic.latex import latex
+
+
+@dataclass(frozen=True)
+class CorollaryCertificate:
+    """The corollary leaves nothing to choose."""
+
+
+class Corollary(Method[CorollaryCertificate]):
+    r"""Under A1 to A3, with confidence 1 − δ, at the λ of Corollary 4.1,
+
+    .. math:: \text{excess} \le \tilde c_2 \log(3/\delta)\, m^{-\theta}.
+    """
+
+    name = "corollary"
+
+    def refusal(self, query: Query) -> str | None:
+        return power_law.refusal(query)
+
+    def search(self, query: Query) -> CorollaryCertificate:
+        return CorollaryCertificate()
+
+    def verify(self, query: Query, certificate: CorollaryCertificate) -> Verified:
+        at = power_law.point(query)
+        lam, size = power_law.schedule(query.m, COROLLARY_GAMMA.exact(at))
+        require(lam <= 1, "λ must be at most 1")
+        # The proof bounds each of three terms by the same λ^β.
+        third = COROLLARY.ball({**at, symbols.m: size}) / 3
+        return Verified(lam, dict.fromkeys(ORDERS.terms, third), power_law.RESTS_ON)
+
+    def steps(self, query: Query, certificate: CorollaryCertificate) -> list[str]:
+        at = power_law.point(query)
+        gamma, theta = COROLLARY_GAMMA.exact(at), COROLLARY_THETA.exact(at)
+        value = 3 * self.verify(query, certificate).terms["capacity"]
+        orders = (
+            r"\left(\frac{1}{m \lambda^{s/2}}\right)^{\frac{1}{2 - \alpha + s}} "
+            r"+ \frac{1}{m} \lambda^{\frac{\beta - 1}{2}} + \lambda^\beta"
+        )
+        bound = rf"{EXCESS.tex} \le \tilde{{c}}_1 t \left({orders}\right)"
+        exponents = [power_law.exact(COROLLARY_GAMMA, gamma), power_law.exact(COROLLARY_THETA, theta)]
+        conclusion = rf"{EXCESS.tex} \le {latex(COROLLARY.body)} \le {power_law.above(value)}"
+        return [
+            power_law.error_bound(at),
+            r"Comparing with $f = 0$ shows that $R = \sqrt{M / \lambda}$ serves for every sample. "
+            r"Take $t = \log(3/\delta) \ge 1$. By (A1), and since $\lambda \le 1$, "
+            r"with confidence $1 - \delta$,"
+            f"\n{gathered([bound], end=',')}\nwhere\n{power_law.collected(C1, at)}",
+            f"Put\n{gathered(exponents)}\n{power_law.schedule_note(query, gamma)}, "
+            r"which makes each of the three terms at most $\lambda^\beta = m^{-\theta}$. "
+            r"With $\tilde{c}_2 = 3 \tilde{c}_1$,"
+            f"\n\\[ {conclusion}. \\qedhere \\]",
+        ]

@@ -1,0 +1,138 @@
+"""Proposition 4.3, iterated on its own numbers. The proof is in docs/proofs/paper.md."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import sympy
+from flint import arb
+
+from svmr_bounds.methods import power_law, profiles
+from svmr_bounds.methods.protocol import Method, Query, Verified, missing, require
+from svmr_bounds.methods.search import Array, from_log, log, log_lam_range
+from svmr_bounds.paper.propositions import ERROR_BOUND, EXCESS, FACTOR, FIRST_RADIUS, TAU
+from svmr_bounds.paper.recursion import CONFIDENCE
+from svmr_bounds.symbolic.balls import ball, precise
+from svmr_bounds.symbolic.latex import latex
+from svmr_bounds.symbolic.logarithms import log_function
+from svmr_bounds.symbolic.symbols import D, R, k0, lam, t, tau
+
+MAX_STEPS = 1000
+_POINTS, _TOLERANCE = 17, 1e-4
+
+# Proposition 4.3 is a floor that R does not touch, and a power of R.
+_CAPACITY = ERROR_BOUND.terms["capacity"].xreplace({tau: FACTOR.left * TAU.terms["capacity"]})
+_FLOOR = ERROR_BOUND.body.xreplace({tau: FACTOR.left * TAU.terms["confidence"]})
+
+
+@dataclass(frozen=True)
+class IteratedCertificate:
+    """λ, and how many times the radius is shrunk."""
+
+    lam: sympy.Expr
+    k: int
+
+
+class Iterated(Method[IteratedCertificate]):
+    r"""Under A2 and A3, with confidence 1 − δ, at any λ, :math:`\text{excess} \le B(R_k)`.
+
+    B is the bound of Proposition 4.3 at :math:`t = \log(3(k+1)/\delta)`, the first radius is
+    :math:`\sqrt{M/\lambda}`, and :math:`R_{j+1} = \min\{R_j, \sqrt{B(R_j)/\lambda}\}`.
+    """
+
+    name = "iterated"
+
+    def refusal(self, query: Query) -> str | None:
+        given = query.assumptions
+        return missing(given, *power_law.CONSTANTS) or profiles.lacks(given, "approximation")
+
+    @precise()
+    def search(self, query: Query) -> IteratedCertificate:
+        # Each step multiplies the error of log R by r, and more steps cost confidence.
+        steps = np.arange(1 + math.ceil(math.log(1e-6) / log(power_law.exponents(query).r)))
+        log_bound = _log_bound(query, len(steps))
+        if query.lam is not None:
+            values = log_bound(np.full((len(steps), 1), log(query.lam)))
+            return IteratedCertificate(query.lam, int(values.argmin()))
+        # For each k the logarithm of the bound is convex in log λ, but their minimum is not.
+        low, high = (np.full(len(steps), end) for end in log_lam_range(query))
+        while True:
+            grid = np.linspace(low, high, _POINTS, axis=1)
+            values = log_bound(grid)
+            best = values.argmin(axis=1)
+            if (high - low).max() < _TOLERANCE * _POINTS:
+                k = int(values.min(axis=1).argmin())
+                return IteratedCertificate(from_log(grid[k, best[k]]), k)
+            low, high = (grid[steps, np.clip(best + side, 0, _POINTS - 1)] for side in (-1, 1))
+
+    def verify(self, query: Query, certificate: IteratedCertificate) -> Verified:
+        require(
+            isinstance(certificate.k, int) and 0 <= certificate.k <= MAX_STEPS,
+            f"k must be from 0 to {MAX_STEPS}",
+        )
+        require(ball(certificate.lam) > 0, "λ must be positive")
+        at, source = _point(query, certificate)
+        terms = ERROR_BOUND.term_balls(at | {R: _radii(at, certificate.k)[-1]})
+        return Verified(certificate.lam, terms, ("M", "kappa", source, "A2", "A3"))
+
+    def steps(self, query: Query, certificate: IteratedCertificate) -> list[str]:
+        at, _ = _point(query, certificate)
+        radii, above = _radii(at, certificate.k), power_law.above
+        rows = " \\\\\n".join(
+            " & ".join(
+                [str(j), above(radius), *(above(each.ball(at | {R: radius})) for each in (TAU, ERROR_BOUND))]
+            )
+            for j, radius in enumerate(radii)
+        )
+        terms = self.verify(query, certificate).terms.values()
+        confidence = latex(CONFIDENCE).replace("k_0", "k")
+        return [
+            power_law.error_bound(at),
+            rf"Call that bound $B(R)$, with $D(\lambda) \le {above(at[D])}$. Take $k = {certificate.k}$ and "
+            rf"$t = {confidence} \le {above(at[t])}$. Comparing with $f = 0$ shows that "
+            r"$R_0 = \sqrt{M / \lambda}$ serves for every sample. Since the bound covers "
+            r"$\lambda \|f_{\mathbf{z},\lambda}\|_K^2$, if $R_j$ serves then so does "
+            r"$R_{j+1} = \min\{R_j, \sqrt{B(R_j) / \lambda}\}$, outside the event for $R_j$. "
+            "These radii do not depend on the sample. Rounded up, they are\n"
+            "\\[ \\begin{array}{c|ccc}\nj & R_j & \\tau & B(R_j) \\\\ \\hline\n"
+            f"\\rule{{0pt}}{{2.6ex}}{rows}\n\\end{{array}} \\]",
+            r"The $k + 1$ events together have probability at most $\delta$. Outside them, "
+            rf"${EXCESS.tex} \le B(R_k)$, whose five terms are at most "
+            f"{power_law.listed([f'${above(term)}$' for term in terms])}.",
+        ]
+
+
+def _point(query: Query, certificate: IteratedCertificate) -> tuple[dict[sympy.Symbol, arb], str]:
+    """Return everything but R as balls, and the assumption that bounds D(λ)."""
+    at = query.balls() | {lam: ball(certificate.lam), k0: arb(certificate.k)}
+    at[D], source = profiles.approximation(query.assumptions, at[lam])
+    return at | {t: ball(CONFIDENCE, at), FACTOR.left: FACTOR.ball(at)}, source
+
+
+def _radii(at: dict[sympy.Symbol, arb], k: int) -> list[arb]:
+    radii = [FIRST_RADIUS.ball(at)]
+    for _ in range(k):
+        radii.append(radii[-1].min((ERROR_BOUND.ball(at | {R: radii[-1]}) / at[lam]).sqrt()))
+    return radii
+
+
+def _log_bound(query: Query, rows: int) -> Callable[[Array], Array]:
+    """Return the logarithm of the bound as a function of log λ, with one row for each number of steps."""
+    at = query.balls()
+    at[FACTOR.left] = FACTOR.ball(at)
+    floor, capacity, first = (log_function(expr, at) for expr in (_FLOOR, _CAPACITY, FIRST_RADIUS.body))
+    log_t = np.array([[float(ball(CONFIDENCE, at | {k0: arb(k)}).log())] for k in range(rows)])
+
+    @np.errstate(all="ignore")
+    def log_bound(log_lam: Array) -> Array:
+        logs = {lam: log_lam, t: log_t, D: profiles.log_approximation(query.assumptions, log_lam)}
+        rest = floor(logs)
+        values = np.logaddexp(rest, capacity({R: first(logs)}))
+        for k in range(1, rows):
+            values[k:] = np.logaddexp(rest[k:], capacity({R: (values[k:] - log_lam[k:]) / 2}))
+        return np.where(np.isnan(values), np.inf, values)
+
+    return log_bound

@@ -1,0 +1,101 @@
+"""What the three methods of the paper share. The proofs are in docs/proofs/paper.md."""
+
+from __future__ import annotations
+
+import sympy
+from flint import arb
+
+from svmr_bounds.methods.protocol import Query, missing
+from svmr_bounds.paper.exponents import Exponents
+from svmr_bounds.paper.propositions import ERROR_BOUND, FACTOR, TAU
+from svmr_bounds.paper.recursion import COLLECTED
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.balls import ball, round_up
+from svmr_bounds.symbolic.display import decimal
+from svmr_bounds.symbolic.formula import Formula, Point, gathered
+from svmr_bounds.symbolic.latex import brief
+
+CONSTANTS = ("M", "epsilon", "kappa", "s", "c_s", "alpha", "c_alpha")
+RESTS_ON = ("M", "kappa", "A1", "A2", "A3")
+
+_LAM_DIGITS = 15
+
+
+def exponents(query: Query) -> Exponents:
+    """Return the exact exponents."""
+    return Exponents(query.assumptions.beta, query.assumptions.s, query.assumptions.alpha)
+
+
+def refusal(query: Query) -> str | None:
+    """Return why a method with a schedule λ = m^−γ of its own does not apply."""
+    if query.lam is not None:
+        return 'fixes its own λ = m^-γ; "iterated" takes any λ'
+    return missing(query.assumptions, *CONSTANTS, "beta", "c_beta")
+
+
+def schedule(m: int, gamma: sympy.Expr) -> tuple[sympy.Expr, arb]:
+    """Return λ = m^−γ and the sample size to which it belongs.
+
+    An irrational λ is rounded up to a decimal. That is the schedule of a real size just below m, and
+    what is proved for that size holds for m too.
+    """
+    if gamma.is_Rational and gamma.q <= m.bit_length():
+        root, is_whole = sympy.integer_nthroot(m, int(gamma.q))
+        if is_whole:
+            return sympy.Integer(root) ** -gamma.p, arb(m)
+    lam = min(round_up(arb(m) ** -ball(gamma), _LAM_DIGITS), sympy.S.One)
+    return lam, arb(m).min(ball(lam) ** (-1 / ball(gamma)))
+
+
+def above(value: arb) -> str:
+    """Return LaTeX for a short decimal at or above the value."""
+    mantissa, exponent = map(int, value.upper().man_exp())
+    return decimal(mantissa * sympy.Float(2, 60) ** exponent, up=True).tex
+
+
+def listed(items: list[str]) -> str:
+    """Return the items as a list in a sentence."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def error_bound(at: Point) -> str:
+    """Return the paragraph that every derivation starts from: Proposition 4.3."""
+    statement = gathered([ERROR_BOUND.line().tex], end=",")
+    return (
+        r"We follow Tong, Chen and Peng, \emph{Analysis of support vector machines regression}. "
+        r"By their Proposition~4.3, for fixed $R$ and $t$, outside an event of probability $3e^{-t}$, "
+        r"$\|f_{\mathbf{z},\lambda}\|_K \le R$ implies"
+        f"\n{statement}\nwhere\n{gathered([TAU.line().tex, valued(FACTOR, at)])}"
+    )
+
+
+def collected(constant: Formula, at: Point) -> str:
+    """Return the display that defines the constant of a collected bound, with its value."""
+    lines = [valued(constant, at), valued(COLLECTED, at) + r", \quad L = M + \varepsilon"]
+    return gathered(lines)
+
+
+def valued(formula: Formula, at: Point) -> str:
+    """Return a definition followed by its value, rounded up."""
+    return rf"{formula.line().tex} \le {above(formula.ball(at))}"
+
+
+def exact(formula: Formula, value: sympy.Expr) -> str:
+    """Return a definition followed by its exact value."""
+    return f"{formula.line().tex} = {brief(value).tex}"
+
+
+def schedule_note(query: Query, gamma: sympy.Expr) -> str:
+    """Return the sentence that ties the theorem's λ to the schedule."""
+    _, size = schedule(query.m, gamma)
+    if size == query.m:
+        return r"Here $\lambda = m^{-\gamma}$"
+    return (
+        r"Here $\lambda$ is $m^{-\gamma}$ rounded up. The bounds above only grow as $m$ falls, so we "
+        r"replace $m$ by $\lambda^{-1/\gamma}$ and have $\lambda = m^{-\gamma}$"
+    )
+
+
+def point(query: Query) -> dict[sympy.Symbol, sympy.Expr]:
+    """Return the constants and δ, exactly."""
+    return query.assumptions.values() | {symbols.delta: query.delta}

@@ -1,0 +1,135 @@
+"""The decomposition (3.1), Propositions 4.1 to 4.3 and Lemma 4.2. Proofs: docs/proofs/paper.md."""
+
+import sympy
+from sympy import Rational, Symbol, sqrt
+
+from svmr_bounds.paper.exponents import Exponents
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.display import Math
+from svmr_bounds.symbolic.formula import Formula
+from svmr_bounds.symbolic.root import Root
+from svmr_bounds.symbolic.symbols import (
+    D,
+    M,
+    R,
+    alpha,
+    beta,
+    c_alpha,
+    c_beta,
+    c_s,
+    epsilon,
+    excess,
+    kappa,
+    lam,
+    m,
+    s,
+    t,
+    tau,
+)
+
+C = Symbol("C", positive=True)
+
+_p, _q, _L = Exponents().p, Exponents().q, M + epsilon
+_FIT = r"f_{\mathbf{z},\lambda}"
+
+EXCESS = Math("E(πf_z) - E(f*)", rf"\mathcal{{E}}(\pi({_FIT})) - \mathcal{{E}}(f^*)")
+PENALISED_EXCESS = Math(f"{EXCESS} + λ‖f_z‖²", rf"{EXCESS.tex} + \lambda \|{_FIT}\|_K^2")
+
+
+def _sum(
+    name: str, left: Symbol | Math, source: str, terms: dict[str, sympy.Expr], *parts: Formula
+) -> Formula:
+    return Formula(name, left, sympy.Add(*terms.values()), source, terms=terms, parts=parts)
+
+
+_SAMPLE_ERROR = Symbol("S", real=True)
+DECOMPOSITION = _sum(
+    "3.1",
+    PENALISED_EXCESS,
+    "Proposition 3.1, (3.1): the regularisation error and the sample error",
+    {"approximation": D, "sample": _SAMPLE_ERROR},
+    _sum(
+        "regularisation error",
+        D,
+        "Definition 3.1",
+        {"risk": symbols.risk_lam, "least risk": -symbols.risk_star, "penalty": lam * symbols.norm_lam**2},
+    ),
+    _sum(
+        "sample error",
+        _SAMPLE_ERROR,
+        "(4.1)",
+        {
+            "risk of the fit": symbols.risk_z,
+            "empirical risk of the fit": -symbols.empirical_z,
+            "empirical risk of f_λ": symbols.empirical_lam,
+            "risk of f_λ": -symbols.risk_lam,
+        },
+    ),
+)
+
+APPROXIMATION = Formula(
+    "A1", D, c_beta * lam**beta, "Assumption A1: what stands for D(λ) unless it is given", is_bound=True
+)
+
+_COMPARISON_TERMS = {
+    "overshoot": 7 * kappa * t / (6 * m) * sqrt(D / lam),
+    "range": 8 * t / (3 * m) * _L,
+    "variance": (2 * c_alpha * t / m) ** (1 / _p),
+}
+COMPARISON = _sum(
+    "4.2",
+    Math(
+        "(E_z(f_λ) - E_z(f*)) - (E(f_λ) - E(f*))",
+        r"(\mathcal{E}_{\mathbf{z}}(f_\lambda) - \mathcal{E}_{\mathbf{z}}(f^*)) "
+        r"- (\mathcal{E}(f_\lambda) - \mathcal{E}(f^*))",
+    ),
+    "Proposition 4.1, (4.2): under A3, with confidence 1 - 2e^-t",
+    _COMPARISON_TERMS | {"approximation": D},
+    APPROXIMATION,
+)
+
+FACTOR = Formula("C", C, 4 * (c_alpha + Rational(4, 3) * _L**_p) ** (1 / _p) + 1, "The factor in (4.5)")
+_TAU_TERMS = {"confidence": (t / m) ** (1 / _p), "capacity": (c_s * R**s / m) ** (1 / _q)}
+TAU = Formula(
+    "4.5", tau, C * sum(_TAU_TERMS.values()), "Proposition 4.2, (4.5)", terms=_TAU_TERMS, parts=(FACTOR,)
+)
+
+_root = Symbol("tautilde", positive=True)
+_ROOT_TERMS = {
+    "concentration": m * _root**_p / (c_alpha + 4 * _root ** (1 - alpha) / 3 * _L) / 2,
+    "capacity": -c_s * (R / _root) ** s,
+    "confidence": -t,
+}
+TAU_ROOT = Root(
+    "tau-root",
+    _root,
+    sum(_ROOT_TERMS.values()),
+    "Proof of Proposition 4.2: the positive root, which may stand for τ",
+    terms=_ROOT_TERMS,
+)
+
+DEVIATION = _sum(
+    "prop4.2",
+    Math(
+        "(E(πf) - E(f*)) - (E_z(πf) - E_z(f*))",
+        r"\{\mathcal{E}(\pi(f)) - \mathcal{E}(f^*)\} "
+        r"- \{\mathcal{E}_{\mathbf{z}}(\pi(f)) - \mathcal{E}_{\mathbf{z}}(f^*)\}",
+    ),
+    "Proposition 4.2: under A2 and A3, with confidence 1 - e^-t, for all f with ‖f‖ ≤ R",
+    {"cover": 4 * tau, "variance": 4 * tau ** (1 - alpha / 2) * excess ** (alpha / 2)},
+    TAU,
+)
+
+ERROR_BOUND = _sum(
+    "prop4.3",
+    PENALISED_EXCESS,
+    "Proposition 4.3: under A2 and A3, with confidence 1 - 3e^-t, if ‖f_z‖ ≤ R for an R fixed in advance",
+    {name: 2 * term for name, term in _COMPARISON_TERMS.items()}
+    | {"capacity": 72 * tau, "approximation": 4 * D},
+    TAU,
+    APPROXIMATION,
+)
+
+FIRST_RADIUS = Formula(
+    "lemma4.2", Math("‖f_z‖", rf"\|{_FIT}\|_K"), sqrt(M / lam), "Lemma 4.2: for every sample"
+)

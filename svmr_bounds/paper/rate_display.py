@@ -1,0 +1,209 @@
+"""A rate in a terminal and in LaTeX."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import sympy
+
+from svmr_bounds.paper.exponents import Exponents
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.display import Math, Table, decimal
+from svmr_bounds.symbolic.formula import gathered
+from svmr_bounds.symbolic.latex import as_typed, brief, is_brief, typeset
+from svmr_bounds.symbolic.signs import tidy
+
+if TYPE_CHECKING:
+    from svmr_bounds.paper.rates import Rate, Step
+
+LISTED_STEPS = 8
+
+_SOURCES = {
+    "theorem": "Theorem 4.1",
+    "corollary": "Corollary 4.1",
+    "convex": "The convex bound",
+    "chaining": "The chaining bound",
+}
+_EXCESS = r"\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*)"
+_HEADER = [
+    Math("k", "k"),
+    Math("radius R^(k)", "R^{(k)}"),
+    Math("exponent", r"\text{exponent}"),
+    Math("gain", r"\text{gain}"),
+]
+
+
+def listed_steps(rate: Rate) -> list[Step]:
+    """Return the first steps of the iteration, if they are numbers."""
+    if rate.k0 is None or not all(value.is_number for value in (rate.beta, rate.s, rate.alpha)):
+        return []
+    return [rate.step(k) for k in range(min(rate.k0 + 1, LISTED_STEPS) if rate.k0.is_Integer else 3)]
+
+
+def text(rate: Rate) -> str:
+    """Return the rate, its exponents, the reason for its regime and its radii."""
+    given = ", ".join(map(str, _given(rate)))
+    order, lam = _laws(rate)
+    lines = [
+        f"excess risk = O({order}) at λ = {lam}",
+        f"{_SOURCES[rate.method]}{f', for {given}' if given else ''} (exact)",
+        "",
+    ]
+    for case in rate.cases:
+        values = f"γ = {_with_decimal(case.gamma)}, θ = {_with_decimal(case.theta, rate.zeta)}"
+        if case.log_power != 0:
+            values += f", ℓ = {brief(case.log_power)}"
+        if len(rate.cases) == 1:
+            lines += [values, f"regime {case.number}: {rate.reason}"]
+        else:
+            lines += [f"if {case.condition}, {case.cause}:", f"  {values}"]
+    if rate.k0 is not None:
+        lines += ["", *(line.text for line in _iteration(rate, rate.k0))]
+    if rows := _rows(rate):
+        lines += ["", textwrap.indent(Table(_HEADER, rows).text(), "  ")]
+    return "\n".join(lines)
+
+
+def latex(rate: Rate) -> str:
+    """Return the same as one display, which notebooks can typeset too."""
+    order, lam = _laws(rate)
+    lines = [rf"{_EXCESS} = O\left({order.tex}\right) \quad \text{{at}} \quad \lambda = {lam.tex}"]
+    if given := _given(rate):
+        lines.append(r"\text{for } " + r",\ ".join(value.tex for value in given))
+    if len(rate.cases) == 1:
+        (case,) = rate.cases
+        exponents = [
+            rf"\gamma = {brief(case.gamma).tex}",
+            rf"\theta = {_exponent(case.theta, rate.zeta).tex}",
+        ]
+        lines += [r", \quad ".join(exponents)] if rate.gamma.is_number else exponents
+        lines += [rf"\ell = {brief(case.log_power).tex}"] * (case.log_power != 0)
+        lines += [rf"\text{{since }} {case.condition.tex}"] * (rate.method != "convex")
+    else:
+        lines += [_cases(rate, "gamma"), _cases(rate, "theta")]
+        lines += [
+            rf"\ell = {brief(case.log_power).tex} \text{{ if }} {case.condition.tex}, "
+            r"\text{ and otherwise } \ell = 0"
+            for case in rate.cases
+            if case.log_power != 0
+        ]
+    if rate.k0 is not None:
+        lines += [line.tex for line in _iteration(rate, rate.k0)]
+    display = gathered(lines)
+    if rows := _rows(rate):
+        header, *body = (" & ".join(cell.tex for cell in row) for row in (_HEADER, *rows))
+        table = " \\\\[2pt]\n".join(body)
+        array = (
+            f"\\begin{{array}}{{c|ccc}}\n{header} \\\\ \\hline\n\\rule{{0pt}}{{2.6ex}}{table}\n\\end{{array}}"
+        )
+        display = display.replace("\n\\end{gather*}", f" \\\\[1ex]\n{array}\n\\end{{gather*}}")
+    return display
+
+
+def _given(rate: Rate) -> list[Math]:
+    names = ["beta"] if rate.method == "convex" else ["beta", "s", "alpha", "zeta"]
+    pairs = [(getattr(symbols, name), getattr(rate, name)) for name in names]
+    shown = [
+        (typeset(symbol), brief(value) if value.is_Rational and value.q < 1000 else as_typed(value))
+        for symbol, value in pairs
+        if value is not None and value != symbol
+    ]
+    return [Math(f"{name} = {value}", f"{name.tex} = {value.tex}") for name, value in shown]
+
+
+def _laws(rate: Rate) -> tuple[Math, Math]:
+    """Return the rate and λ, with their exponents in place if those are short numbers."""
+    logs = rate.log_power if rate.log_power.is_number else sympy.Symbol("ell")
+    pairs = [
+        (rate.theta, symbols.theta, logs),
+        (rate.gamma, symbols.gamma, logs / (rate.beta if rate.beta.is_number else symbols.beta)),
+    ]
+    order, lam = (
+        typeset(
+            symbols.m ** -(value if value.is_Rational and value.q < 10**6 else name)
+            * sympy.log(symbols.m) ** power
+        )
+        for value, name, power in pairs
+    )
+    return order, lam
+
+
+def _exponent(value: sympy.Expr, zeta: sympy.Expr | None) -> Math:
+    """Show an exponent, with ζ apart from it where together they would be too long."""
+    if zeta is not None and not is_brief(value) and is_brief(value + zeta):
+        whole, taken = brief(value + zeta), as_typed(zeta)
+        return Math(f"{whole} - {taken}", f"{whole.tex} - {taken.tex}")
+    order = [term for term in sympy.Add.make_args(value) if zeta is None or term != -zeta]
+    return typeset(value, order=order) if zeta is not None and not value.is_number else brief(value)
+
+
+def _with_decimal(value: sympy.Expr, zeta: sympy.Expr | None = None) -> str:
+    shown = _exponent(value, zeta).text
+    if not value.is_number or "/" not in shown:
+        return shown
+    return f"{shown} {'=' if sympy.Rational(decimal(value).text) == value else '≈'} {decimal(value)}"
+
+
+def _cases(rate: Rate, name: str) -> str:
+    values = [_exponent(getattr(case, name), rate.zeta).tex for case in rate.cases]
+    conditions = [rf"\text{{if }} {case.condition.tex}" for case in rate.cases]
+    if len(rate.cases) == 2 and rate.cases[0].number == 1:
+        conditions[1] = r"\text{otherwise}"
+    rows = ", \\\\[2pt]\n".join(
+        f"{value} & {condition}" for value, condition in zip(values, conditions, strict=True)
+    )
+    return f"\\{name} = \\begin{{cases}}\n{rows}\n\\end{{cases}}"
+
+
+def _iteration(rate: Rate, steps: sympy.Expr) -> list[Math]:
+    """Return k₀ and the radii in general."""
+    exponents = Exponents(rate.beta, rate.s, rate.alpha)
+    r, k0, largest = brief(tidy(exponents.r)), typeset(steps), brief(tidy(exponents.capacity_rate))
+    lines = [
+        Math(
+            f"R^(k) = O(m^(γ·(1 - β + β·ϱ^k)/2)) with ϱ = {r}",
+            rf"R^{{(k)}} = O\left(m^{{\gamma (1 - \beta + \beta \varrho^k) / 2}}\right) "
+            rf"\text{{ with }} \varrho = {r.tex}",
+        )
+    ]
+    if steps.is_Integer:
+        return [*lines, Math(f"k₀ = {k0}", f"k_0 = {k0.tex}")]
+    zeta = brief(rate.zeta)
+    return [
+        *lines,
+        Math(
+            f"k₀ = the least k with ϱ^(k+1)·θ₂ ≤ {zeta}",
+            rf"k_0 = \min\{{k \ge 0 : \varrho^{{k+1}} \theta_2 \le {zeta.tex}\}}",
+        ),
+        Math(
+            f"provided that {zeta} < θ₂ = {largest}",
+            rf"\text{{provided that }} {zeta.tex} < \theta_2 = {largest.tex}",
+        ),
+    ]
+
+
+def _rows(rate: Rate) -> list[list[Math]]:
+    steps = listed_steps(rate)
+    rows = [
+        [
+            Math(str(step.k), str(step.k)),
+            _radius(step.growth),
+            _cell(step.theta),
+            _cell(step.gain) if step.k else Math("", ""),
+        ]
+        for step in steps
+    ]
+    return [*rows, [Math("…", r"\vdots")] * len(_HEADER)] if steps and steps[-1].k != rate.k0 else rows
+
+
+def _radius(growth: sympy.Expr) -> Math:
+    shown = _cell(growth)
+    return Math(f"m^({shown})", f"m^{{{shown.tex}}}")
+
+
+def _cell(value: sympy.Expr) -> Math:
+    if value.is_Rational and max(abs(value.p), value.q) < 10**6:
+        return Math(str(value), str(value))
+    shown = decimal(value, 6)
+    return Math(f"≈{shown}", rf"{{\approx}} {shown.tex}")

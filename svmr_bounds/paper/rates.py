@@ -1,0 +1,223 @@
+"""The learning rate and the schedule of λ that a method proves, from the exponents alone."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from svmr_bounds.paper import rate_display
+from svmr_bounds.paper.assumptions import assumptions_of
+from svmr_bounds.paper.exponents import Exponents, no_rate, steps_formula
+from svmr_bounds.paper.regimes import Given, Regime, regimes
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.arguments import checked
+from svmr_bounds.symbolic.display import Result
+from svmr_bounds.symbolic.exact import Value, one_of
+from svmr_bounds.symbolic.latex import brief
+
+METHODS = ("theorem", "corollary", "convex", "chaining")
+
+
+@dataclass(frozen=True)
+class Step:
+    """After k steps the radius R^(k) is O(m^growth), and the excess risk is O(m^−theta).
+
+    `gain` is what the step added to that exponent; the start has none.
+    """
+
+    k: int
+    growth: sympy.Expr
+    theta: sympy.Expr
+    gain: sympy.Expr
+
+
+@dataclass(frozen=True, repr=False)
+class Rate(Result):
+    """A learning rate: at λ = m^−γ the excess risk is O(m^−θ). Every number in it is exact.
+
+    Attributes
+    ----------
+    gamma, theta : sympy.Expr
+        The exponents. They hold a ``Min`` only where the ranges of the symbols leave the regime open.
+    k0 : sympy.Expr or None
+        How many times the proof of Theorem 4.1 shrinks the radius. None for the other methods.
+    lam, order : sympy.Expr
+        The schedule of λ and the rate as functions of m, with their logarithms if any.
+    cases : tuple of Regime
+        The regimes that are possible. If there is one, `regime` is its number and `reason` says why.
+    radii : tuple of Step
+        The radii R^(0) to R^(k0), with the exponent that each step gains.
+    """
+
+    method: str
+    beta: sympy.Expr
+    s: sympy.Expr
+    alpha: sympy.Expr
+    zeta: sympy.Expr | None
+    gamma: sympy.Expr
+    theta: sympy.Expr
+    k0: sympy.Expr | None
+    cases: tuple[Regime, ...]
+
+    @property
+    def log_power(self) -> sympy.Expr:
+        """The power of log m in the rate: 0, except for chaining at s = 2."""
+        power = next((case.log_power for case in self.cases if case.log_power != 0), sympy.S.Zero)
+        if power == 0 or len(self.cases) == 1:
+            return power
+        return sympy.Piecewise((power, sympy.Eq(self.s, 2)), (0, True))
+
+    @property
+    def lam(self) -> sympy.Expr:
+        return self._power_law(self.gamma, self.log_power / self.beta)
+
+    @property
+    def order(self) -> sympy.Expr:
+        return self._power_law(self.theta, self.log_power)
+
+    @property
+    def regime(self) -> int | None:
+        """1 if γ = 2/(1+β), 2 if capacity binds; for chaining also 3 at s = 2, 4 above. None if open."""
+        return self.cases[0].number if len(self.cases) == 1 else None
+
+    @property
+    def reason(self) -> str:
+        """Which error term binds, and why."""
+        link = "since" if len(self.cases) == 1 else "if"
+        return "; ".join(f"{case.cause}, {link} {case.condition}" for case in self.cases)
+
+    @property
+    def radii(self) -> tuple[Step, ...]:
+        """Empty unless `k0` is a number; `step` gives any one."""
+        return tuple(map(self.step, range(self.k0 + 1))) if self.k0 is not None and self.k0.is_Integer else ()
+
+    def step(self, k: int) -> Step:
+        """Return the radius of (4.9) after k steps, and the exponent that it proves."""
+        if self.method != "theorem":
+            raise ValueError(f'only method="theorem" iterates; this rate is for "{self.method}"')
+        k = int(checked(symbols.k, k))
+        exponents = Exponents(self.beta, self.s, self.alpha)
+        before, after = (self._proven_after(exponents, steps) for steps in (max(k - 1, 0), k))
+        return Step(k, exponents.radius_growth(self.gamma, k), after, after - before)
+
+    def __str__(self) -> str:
+        return rate_display.text(self)
+
+    def latex(self) -> str:
+        """Return the rate, its regimes and its radii as one display."""
+        return rate_display.latex(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the rate with its exact values as text."""
+        names = ("beta", "s", "alpha", "zeta", "gamma", "theta", "k0", "log_power", "lam", "order")
+        values = {name: None if getattr(self, name) is None else str(getattr(self, name)) for name in names}
+        cases = [
+            {name: value if name == "number" else str(value) for name, value in vars(case).items()}
+            for case in self.cases
+        ]
+        radii = [
+            {"k": step.k, **{name: brief(getattr(step, name)).text for name in ("growth", "theta", "gain")}}
+            for step in rate_display.listed_steps(self)
+        ]
+        return {
+            "kind": "exact",
+            "method": self.method,
+            **values,
+            "regime": self.regime,
+            "reason": self.reason,
+            "cases": cases,
+            "radii": radii,
+        }
+
+    def _proven_after(self, exponents: Exponents, k: int) -> sympy.Expr:
+        decay, cap = exponents.capacity_decay(self.gamma, k), self.beta * self.gamma
+        if self.regime == 2:
+            return cap * (1 - exponents.r ** (k + 1))
+        return min(cap, decay) if (cap - decay).is_number else sympy.Min(cap, decay, evaluate=False)
+
+    @staticmethod
+    def _power_law(exponent: sympy.Expr, log_power: sympy.Expr) -> sympy.Expr:
+        power = symbols.m**-exponent
+        return power if log_power == 0 else power * sympy.log(symbols.m) ** log_power
+
+
+def rate(
+    assumptions: Any = None,
+    *,
+    beta: Value | None = None,
+    s: Value | None = None,
+    alpha: Value | None = None,
+    zeta: Value | None = None,
+    method: str = "theorem",
+) -> Rate:
+    """Return the exponent θ of the excess risk O(m^−θ), and the λ = m^−γ that attains it.
+
+    Parameters
+    ----------
+    assumptions : Assumptions or Problem, optional
+        Supplies the exponents that are not given by keyword.
+    beta, s, alpha : number, text or sympy expression, optional
+        The exponents of A1, A2 and A3: 0 < β ≤ 1, s > 0, 0 ≤ α ≤ 1. One that is left out stays a symbol.
+    zeta : number, text or sympy expression, optional
+        What Theorem 4.1 gives away so that its iteration can stop. The other methods have no use for it.
+    method : str
+        "theorem" (Theorem 4.1), "corollary" (Corollary 4.1), "convex" or "chaining".
+
+    Raises
+    ------
+    ValueError
+        If an exponent is out of range, or ζ is so large that θ ≤ 0.
+
+    Examples
+    --------
+    >>> r = rate(beta=1, s=1, alpha=1, zeta="1/100")
+    >>> r.gamma, r.theta, r.k0, r.lam
+    (1/2, 49/100, 2, 1/sqrt(m))
+    >>> d, n = sympy.symbols("d n", positive=True)
+    >>> rate(beta=1, s=d / n, alpha=1).theta
+    n/(d + n) - zeta
+    """
+    method = one_of(method, "method", METHODS)
+    known = {} if assumptions is None else assumptions_of(assumptions).values()
+    typed = {symbols.beta: beta, symbols.s: s, symbols.alpha: alpha, symbols.zeta: zeta}
+    values = {
+        x: known.get(x, x) if value is None else checked(x, value, symbolic=True)
+        for x, value in typed.items()
+    }
+    given = Given(values)
+    cases = regimes(method, given)
+    # At s = 2 chaining has the exponents of the regimes on either side.
+    distinct = [case for case in cases if case.number != 3] or cases
+    gamma, theta = _least(*(case.gamma for case in distinct)), _least(*(case.theta for case in distinct))
+    exponents = values[symbols.beta], values[symbols.s], values[symbols.alpha]
+    if method != "theorem":
+        return Rate(method, *exponents, None, gamma, theta, None, tuple(cases))
+
+    theta = _theorem_theta(given)
+    second = given.own(given.exponents.capacity_rate) - values[symbols.zeta]
+    cases = [dataclasses.replace(case, theta=theta if case.number == 1 else second) for case in cases]
+    return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _steps(given), tuple(cases))
+
+
+def _theorem_theta(given: Given) -> sympy.Expr:
+    cap, largest, zeta = given.exponents.overshoot_rate, given.exponents.capacity_rate, given[symbols.zeta]
+    if given.is_at_most(largest, zeta):
+        raise ValueError(no_rate(brief(given.values[symbols.zeta]), brief(given.own(largest))))
+    first, second = given.own(cap), given.own(largest) - given.values[symbols.zeta]
+    if given.is_at_most(largest, cap + zeta):
+        return second
+    return first if given.is_at_most(cap + zeta, largest) else _least(first, second)
+
+
+def _steps(given: Given) -> sympy.Expr:
+    share, r = given[symbols.zeta] / given.exponents.capacity_rate, given.exponents.r
+    if share.is_number and r.is_number:
+        return given.exponents.steps(given[symbols.zeta])
+    return sympy.S.Zero if given.is_at_most(r, share) else steps_formula(given.own(share), given.own(r))
+
+
+def _least(*choices: sympy.Expr) -> sympy.Expr:
+    return choices[0] if len(choices) == 1 else sympy.Min(*choices, evaluate=False)

@@ -1,0 +1,53 @@
+"""Signs and simplest forms of rational functions, given that 0 < β ≤ 1 and 0 ≤ α ≤ 1."""
+
+import sympy
+from sympy.core.evalf import PrecisionExhausted
+
+from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.exact import MAX_DIGITS
+
+
+def is_nonnegative(expr: sympy.Expr) -> bool:
+    """Tell whether `expr` is certain to be at least 0. Other symbols count by their sympy assumptions.
+
+    Examples
+    --------
+    >>> from svmr_bounds.symbolic.symbols import alpha, beta, s
+    >>> is_nonnegative(2 - alpha - beta), is_nonnegative(s - alpha), is_positive(2 - alpha - beta)
+    (True, False, False)
+    """
+    return bool(_same_sign(expr).is_nonnegative)
+
+
+def is_positive(expr: sympy.Expr) -> bool:
+    """Tell whether `expr` is certain to be above 0."""
+    # The change of variables in _same_sign reaches α = 0 only in the limit.
+    return all(_same_sign(case).is_positive for case in {expr, expr.xreplace({symbols.alpha: sympy.S.Zero})})
+
+
+def tidy(expr: sympy.Expr) -> sympy.Expr:
+    """Return a rational function as one fraction, with common numbers taken out of its sums."""
+    if expr.is_Atom:
+        return expr
+    (top_factor, top), (bottom_factor, bottom) = (
+        min(side, side.expand(), key=_letters).primitive() for side in expr.as_numer_denom()
+    )
+    return sympy.Mul(top_factor / bottom_factor, top, 1 / bottom)
+
+
+def _letters(expr: sympy.Expr) -> int:
+    return sum(part.is_Atom and not part.is_Rational for part in sympy.preorder_traversal(expr))
+
+
+def _same_sign(expr: sympy.Expr) -> sympy.Expr:
+    """Return an expression of the same sign that sympy can judge, if the sign is certain."""
+    if expr.is_Rational:
+        return expr
+    if expr.is_number:
+        try:
+            return expr.evalf(15, maxn=5 * MAX_DIGITS, strict=True)
+        except PrecisionExhausted:
+            return sympy.S.Zero
+    unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in (symbols.alpha, symbols.beta)}
+    top, bottom = (side.expand() for side in expr.xreplace(unit).as_numer_denom())
+    return top if bottom.is_positive else -top if bottom.is_negative else top / bottom
