@@ -82,7 +82,7 @@ def _sides(constraint: object) -> list[tuple[sympy.Expr, sympy.Expr]]:
     if constraint is sympy.true:
         return []
     raise ValueError(
-        f"each constraint must be a relation such as lam <= 1 or Eq(h, lam**2); got {reprlib.repr(constraint)}"
+        f"a constraint is a relation such as lam <= 1 or Eq(h, lam**2); got {reprlib.repr(constraint)}"
     )
 
 

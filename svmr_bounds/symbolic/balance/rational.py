@@ -40,7 +40,7 @@ def _next_pivot(
             if entering is None:
                 raise Unbalanced("no term or constraint stops them all from shrinking together")
             return line, entering
-        if column[-2:] > [0, 0]:
+        if tuple(column[-2:]) > (0, 0):
             leaving = [line for line in range(len(basis)) if column[line] > 0]
             if not leaving:
                 raise Unbalanced("the constraints contradict each other")

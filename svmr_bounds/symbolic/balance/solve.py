@@ -93,7 +93,7 @@ def _check_parameters(parameters: Sequence[Any]) -> None:
     are_symbols = all(isinstance(x, sympy.Symbol) and x != symbols.m for x in parameters)
     if not are_symbols or len(set(parameters)) < len(parameters) or len(parameters) > MAX_PARAMETERS:
         raise ValueError(
-            f"over must hold at most {MAX_PARAMETERS} distinct symbols other than m; got {reprlib.repr(parameters)}"
+            f"over takes up to {MAX_PARAMETERS} distinct symbols, not m; got {reprlib.repr(parameters)}"
         )
 
 

@@ -1,0 +1,113 @@
+"""What each command does. Its docstring is its line in the help."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import svmr_bounds as sb
+from svmr_bounds.cli import sources
+from svmr_bounds.cli.sources import given
+
+if TYPE_CHECKING:
+    from svmr_bounds.symbolic.display import Result
+
+REFUTED = 3
+
+
+def rate(options: Namespace) -> int:
+    """The exact learning rate, with its schedule of λ and its regime."""
+    known = None if options.problem is None else sources.problem(options)
+    return _show(sb.rate(known, **given(options, "beta", "s", "alpha", "zeta", "method")), options)
+
+
+def bound(options: Namespace) -> int:
+    """A proven bound on the excess risk at one sample size."""
+    choices = given(options, "m", "delta", "method", "lam", "zeta")
+    return _show(sb.bound(sources.assumptions(options), **choices), options)
+
+
+def compare(options: Namespace) -> int:
+    """Every method's bound at one sample size, or why it does not apply."""
+    return _show(
+        sb.compare(sources.assumptions(options), **given(options, "m", "delta", "lam", "zeta")), options
+    )
+
+
+def sample_size(options: Namespace) -> int:
+    """The number of samples that is proven to reach an excess risk."""
+    known, choices = sources.assumptions(options), given(options, "delta", "method", "lam", "zeta")
+    size = sb.sample_size(known, options.excess, **choices)
+    if not (options.json or options.latex):
+        print(f"{size} samples are enough:\n")
+    return _show(sb.bound(known, size, **choices), options)
+
+
+def check(options: Namespace) -> int:
+    """Simulate a problem, and set the observed excess risk beside the bounds."""
+    problem = sources.problem(options)
+    plot = _figure_path(options.plot or f"svmr-{problem.name}.png")
+    is_own = given(options, *sources.CONSTANTS).keys() <= {"epsilon"}
+    study = sb.check(
+        problem,
+        options.m and list(_sizes(options.m)),
+        assumptions=None if is_own else sources.assumptions(options, problem),
+        **given(options, "repeats", "seed", "lam", "method", "delta", "n_jobs", "file"),
+    )
+    _show(study, options)
+    if options.steps and not options.json:
+        print()
+        _show(study.steps(), options)
+    study.plot().figure.savefig(plot, dpi=150, bbox_inches="tight")  # type: ignore[union-attr]
+    print(f"wrote {plot}", file=sys.stderr)
+    return REFUTED if study.holds is False else 0
+
+
+def report(options: Namespace) -> int:
+    """Write a saved study as a LaTeX document with its figure, and print its findings."""
+    study = sb.load(options.study)
+    written = study.report(options.output or Path(options.study).with_suffix(".tex"))
+    _show(study, options)
+    print(f"wrote {written}", file=sys.stderr)
+    return REFUTED if study.holds is False else 0
+
+
+def problems(options: Namespace) -> int:
+    """List the ready-made problems, or show the constants of one."""
+    from svmr_bounds.cli.listing import Listing
+
+    return _show(Listing() if options.problem is None else sources.problem(options), options)
+
+
+def _show(result: Result, options: Namespace) -> int:
+    print(
+        json.dumps(result.to_dict(), indent=2)
+        if options.json
+        else result.latex()
+        if options.latex
+        else result
+    )
+    return 0
+
+
+def _sizes(words: Iterable[str]) -> Iterable[str]:
+    """Split at commas, unless they could group thousands: the number parser judges those."""
+    for word in words:
+        yield from (
+            [word]
+            if re.fullmatch(r"\d+(,\d{3})*,0\d\d(,\d{3})*|0,\d+", word)
+            else filter(None, word.split(","))
+        )
+
+
+def _figure_path(name: str) -> Path:
+    """Refuse a path that cannot be written before the study runs, not after."""
+    path = Path(name)
+    if path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir():
+        raise ValueError(f"--plot must be a .png, .pdf or .svg file in a folder that exists; got {name!r}")
+    return path

@@ -1,0 +1,117 @@
+"""The commands, their options and their help. Numbers stay text here: the library reads them."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+
+from svmr_bounds import __version__
+from svmr_bounds.cli import commands
+from svmr_bounds.cli.sources import CONSTANTS, KERNELS
+
+_EPILOG = """\
+Numbers may be typed as 1e6, 10^6, 1_000_000, 1/3, 5% or pi.
+Exit codes: 0 done, 2 bad input, 3 the runs refute the bound, 130 interrupted."""
+_REFERENCE = "--M 1 --epsilon 0.1 --kappa 1 --beta 1 --c-beta 1 --s 1 --c-s pi --alpha 1 --c-alpha 2"
+_METHODS = "best (the default), corollary, theorem, iterated, convex, chaining or spectral"
+_PROBLEM = "a name from `svmr problems`, or a CSV file with a header row"
+
+
+def parser() -> ArgumentParser:
+    root = ArgumentParser(
+        prog="svmr",
+        description="Learning rates, proven risk bounds and simulations for support vector machine regression.",
+        epilog=_EPILOG,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    root.add_argument("--version", action="version", version=f"svmr-bounds {__version__}")
+    subparsers = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(run: Callable[[Namespace], int], *examples: str) -> ArgumentParser:
+        name = run.__name__.replace("_", "-")
+        shown = "".join(f"  svmr {name} {example}\n" for example in examples)
+        sub = subparsers.add_parser(
+            name,
+            help=run.__doc__,
+            description=run.__doc__,
+            epilog=f"examples:\n{shown}\n{_EPILOG}",
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        sub.set_defaults(run=run)
+        formats = sub.add_mutually_exclusive_group()
+        formats.add_argument("--latex", action="store_true", help="print LaTeX to paste into a document")
+        formats.add_argument("--json", action="store_true", help="print JSON")
+        return sub
+
+    _rate(
+        command(commands.rate, "--beta 1 --s 1 --alpha 1 --zeta 1/100", "--beta 1 --method chaining --latex")
+    )
+    _bound(command(commands.bound, "brownian_sine --m 1e5", f"--m 1e5 {_REFERENCE}"), size=True, method=True)
+    _bound(
+        command(commands.compare, "brownian_sine --m 1e5", f"--m 1e5 {_REFERENCE}"), size=True, method=False
+    )
+    _bound(command(commands.sample_size, "brownian_sine --excess 0.01"), size=False, method=True)
+    _check(command(commands.check, "", "diabetes", "table.csv --target price --m 1e3 1e6 --file run.json"))
+    _report(command(commands.report, "run.json --output report.tex"))
+    listing = command(commands.problems, "", "brownian_sine")
+    listing.add_argument("problem", nargs="?", help=f"show the constants of one: {_PROBLEM}")
+    _table_options(listing)
+    listing.add_argument("--epsilon", help=CONSTANTS["epsilon"])
+    return root
+
+
+def _rate(sub: ArgumentParser) -> None:
+    sub.add_argument("problem", nargs="?", help="take the exponents from a problem of `svmr problems`")
+    for name in ("beta", "s", "alpha"):
+        sub.add_argument(f"--{name}", help=f"{CONSTANTS[name]}; a symbol if left out")
+    sub.add_argument("--zeta", help="what Theorem 4.1 gives away, ζ > 0; a symbol if left out")
+    sub.add_argument("--method", help="theorem (the default), corollary, convex or chaining")
+
+
+def _bound(sub: ArgumentParser, *, size: bool, method: bool) -> None:
+    if size:
+        sub.add_argument("-m", "--m", required=True, help="the sample size, from 1 to 1e400")
+    else:
+        sub.add_argument("--excess", required=True, help="the excess risk to reach, in the units of y")
+    if method:
+        sub.add_argument("--method", help=_METHODS)
+    sub.add_argument("--lam", "--lambda", help="the regularisation parameter λ; by default the best")
+    sub.add_argument("--zeta", help="the ζ of Theorem 4.1; by default the best")
+    _source(sub, f"take the constants from {_PROBLEM}")
+
+
+def _check(sub: ArgumentParser) -> None:
+    sub.add_argument("-m", "--m", nargs="+", action="extend", help="the sample sizes")
+    sub.add_argument("--repeats", help="the runs at each size (default 100)")
+    sub.add_argument("--seed", help="the seed of the samples (default 0)")
+    sub.add_argument("--method", help=f"the bound to test: {_METHODS}")
+    sub.add_argument("--lam", "--lambda", help="a number, or `forecast`; by default the best for the bound")
+    sub.add_argument("--jobs", dest="n_jobs", help="the number of workers; by default every core")
+    sub.add_argument("--file", "--save", help="save the study here as it runs, and resume it if it is there")
+    sub.add_argument("--plot", help="where to write the figure (default: svmr-PROBLEM.png)")
+    sub.add_argument(
+        "--steps", action="store_true", help="also show the proof's steps beside what was observed"
+    )
+    _source(sub, f"{_PROBLEM} (default brownian_sine)", default="brownian_sine")
+
+
+def _report(sub: ArgumentParser) -> None:
+    sub.add_argument("study", help="a file that `svmr check --file` saved")
+    sub.add_argument("-o", "--output", help="where to write the document (default: STUDY.tex)")
+
+
+def _source(sub: ArgumentParser, meaning: str, default: str | None = None) -> None:
+    sub.add_argument("problem", nargs="?", default=default, help=meaning)
+    sub.add_argument("--delta", help="the probability with which the bound may fail (default 0.05)")
+    group = sub.add_argument_group("constants", "Given beside a problem, they replace its own.")
+    for name, about in CONSTANTS.items():
+        group.add_argument(
+            *dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]), metavar="X", help=about
+        )
+    _table_options(sub)
+
+
+def _table_options(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("a CSV file", "Its inputs are standardised.")
+    group.add_argument("--target", help="the column to predict (default: the last)")
+    group.add_argument("--kernel", choices=KERNELS, help="default: gaussian, with a width from the data")
+    group.add_argument("--gamma", help="the γ of the Gaussian kernel")
