@@ -18,7 +18,8 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> 
 
 class FullMatrix(System):
     def __init__(self, K: Array) -> None:
-        self.K, self.floor = K, 1e-15 * float(K.diagonal().max())
+        super().__init__(K.diagonal().max(), precision=1e-15)
+        self.K = K
 
     def multiply(self, coef: Array) -> Array:
         return self.K @ coef

@@ -4,7 +4,7 @@ A coefficient is a = x₊ − x₋ with 0 ≤ x± ≤ box. The state has shape (
 
     x,   t = box − x,   z and w, the multipliers of x ≥ 0 and t ≥ 0,   e = ±residual − ε.
 
-The central path is e = w − z and xz = tw = μ · box. Scaling μ by the box makes a weight act as repetition.
+The central path is e = w − z and xz = tw = μ.
 Eliminating z and w from Newton's equations leaves dx = ease · (e ± dr + push), where dr is the change of
 the residual, ease = 1/(z/x + w/t), and push is 0 for the predictor. Each loop recomputes the steps that
 it needs from dr, which is faster than storing them.
@@ -32,8 +32,8 @@ def _corrector(
     """Return Mehrotra's dx, dz and dw towards the point `mu` of the central path."""
     ease, grow_x, grow_t = _predictor(x, t, z, w, e + predicted, floor)
     per_x, per_t = 1 / x, 1 / t
-    aim_z = mu * (x + t) * per_x + z * grow_x * (1 + grow_x)
-    aim_w = mu * (x + t) * per_t + w * grow_t * (1 + grow_t)
+    aim_z = mu * per_x + z * grow_x * (1 + grow_x)
+    aim_w = mu * per_t + w * grow_t * (1 + grow_t)
     dx = ease * (e + dr + aim_z - aim_w)
     return dx, aim_z - z - z * per_x * dx, aim_w - w + w * per_t * dx
 
@@ -73,34 +73,34 @@ def predict(state: Array, predicted: Array, floor: float, reach: Array) -> float
 
 
 @compiled
-def correct(state: Array, predicted: Array, mu: float, floor: float, pull: Array) -> None:
+def correct(state: Array, predicted: Array, mu: Array, floor: float, pull: Array) -> None:
     """Add up the corrector's `pull`."""
     for side in range(2):
         sign, s = 1.0 - 2 * side, state[side]
         for i in range(len(predicted)):
             x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
-            pull[i] += sign * _corrector(x, t, z, w, e, sign * predicted[i], 0.0, mu, floor)[0]
+            pull[i] += sign * _corrector(x, t, z, w, e, sign * predicted[i], 0.0, mu[i], floor)[0]
 
 
 @compiled
-def measure(state: Array, predicted: Array, dr: Array, mu: float, floor: float, reach: Array) -> None:
+def measure(state: Array, predicted: Array, dr: Array, mu: Array, floor: float, reach: Array) -> None:
     """Record in `reach` the inverse of each row's longest corrector step."""
     for side in range(2):
         sign, s = 1.0 - 2 * side, state[side]
         for i in range(len(predicted)):
             x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
-            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu, floor)
+            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu[i], floor)
             reach[i] = max(reach[i], -dx / x, dx / t, -dz / z, -dw / w)
 
 
 @compiled
-def advance(state: Array, predicted: Array, dr: Array, mu: float, floor: float, length: float) -> None:
+def advance(state: Array, predicted: Array, dr: Array, mu: Array, floor: float, length: float) -> None:
     """Take the corrector step."""
     for side in range(2):
         sign, s = 1.0 - 2 * side, state[side]
         for i in range(len(predicted)):
             x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
-            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu, floor)
+            dx, dz, dw = _corrector(x, t, z, w, e, sign * predicted[i], sign * dr[i], mu[i], floor)
             s[0, i], s[1, i], s[2, i], s[3, i] = (
                 x + length * dx,
                 t - length * dx,

@@ -15,8 +15,9 @@ Inverse = Callable[[Array], Array]
 class System(ABC):
     """A kernel matrix K, held in whatever form makes its products and solves cheap."""
 
-    floor: float
-    """The least diagonal that keeps K + diagonal safe to factor in float64."""
+    def __init__(self, size: float, precision: float) -> None:
+        self.size = float(size)  # of the largest entry
+        self.floor = precision * self.size  # the least diagonal for which the solves can be trusted
 
     @abstractmethod
     def multiply(self, coef: Array) -> Array:

@@ -19,13 +19,18 @@ class Factor(NamedTuple):
     residual: Array
 
 
+def _cutoff(threshold: float, size: float) -> float:
+    """Return the residual to stop at: above the noise, and small beside the kernel whatever was asked."""
+    return min(max(threshold, 4 * ROUNDING * size), 1e-8 * size)
+
+
 def sample_rank(kernel: Kernel, X: Array, threshold: float, limit: int) -> int:
     """Return the numerical rank of a sample of the rows, or more than `limit` if it is not low."""
     size = 64
     while True:
         size = min(size, len(X), limit + limit // 2 + 1)
         K = kernel.between(X[:size], X[:size])
-        rank = int(dpstrf(K, tol=max(threshold, 8 * ROUNDING * K.diagonal().max()))[2])
+        rank = int(dpstrf(K, tol=_cutoff(threshold, K.diagonal().max()))[2])
         if rank <= 2 * size // 3 or rank > limit or size == len(X):
             return rank
         size *= 3
@@ -38,10 +43,10 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
     """
     diagonal = kernel.diagonal(X)
     residual = diagonal.copy()
-    noise = ROUNDING * diagonal.max()
+    cutoff = _cutoff(threshold, diagonal.max())
     rows = np.empty((limit, len(X)))  # pages that stay untouched take no memory
     pivots: list[int] = []
-    while residual[pivot := int(residual.argmax())] > max(threshold, 4 * noise):
+    while residual[pivot := int(residual.argmax())] > cutoff:
         rank = len(pivots)
         if rank == limit:
             return None
@@ -52,7 +57,7 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
         residual -= row * row
         residual[pivot] = 0.0
         pivots.append(pivot)
-    if residual.min() < -100 * noise:
+    if residual.min() < -100 * ROUNDING * diagonal.max():
         return None
     return Factor(
         rows[: len(pivots)], np.array(pivots, dtype=np.intp), np.abs(residual) + ROUNDING * diagonal

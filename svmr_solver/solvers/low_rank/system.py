@@ -16,7 +16,8 @@ class LowRank(System):
 
     def __init__(self, rows: Array, residual: Array) -> None:
         self.rows, self.roots = rows, np.sqrt(residual)
-        self.floor = 1e-12 * float(np.einsum("ij,ij->j", rows, rows).max())
+        # Woodbury's identity subtracts, and multiplies the rounding error by the weight.
+        super().__init__(np.einsum("ij,ij->j", rows, rows).max(), precision=1e-12)
 
     def multiply(self, coef: Array) -> Array:
         return self.rows @ coef @ self.rows

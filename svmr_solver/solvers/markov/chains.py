@@ -36,9 +36,9 @@ def kernel_matrix(kernel: Kernel, x: Array) -> System:
 
 
 class _Chain(System):
-    def __init__(self, A: Array, Q: Array) -> None:
+    def __init__(self, A: Array, Q: Array, size: float) -> None:
+        super().__init__(size, precision=0.0 if A.shape[1] == 1 else 1e-16)
         self.order, self.A, self.Q = (0,) * A.shape[1], A, Q
-        self.floor = 0.0 if A.shape[1] == 1 else 1e-16
 
     def multiply(self, coef: Array) -> Array:
         out = np.empty_like(coef)
@@ -72,7 +72,7 @@ def _noise(moments: Array) -> Array:
 def _integrated_brownian(p: int, x: Array) -> _Chain:
     """The state is f and its first p − 1 derivatives; it is 0 at 0."""
     powers = _taylor(np.diff(x, prepend=0.0), 2 * p)
-    return _Chain(powers[:, :p].copy(), _noise(powers[:, 1:]))
+    return _Chain(powers[:, :p].copy(), _noise(powers[:, 1:]), x[-1])
 
 
 def _matern(kernel: Matern, x: Array) -> _Chain:
@@ -87,15 +87,14 @@ def _matern(kernel: Matern, x: Array) -> _Chain:
     for n in range(2 * p - 2, 0, -1):  # by parts, downwards, so that nothing cancels when h is tiny
         moments[:, n - 1] = 2 * moments[:, n] + terms[:, n] * terms[:, 0]
     Q = _noise(moments)
-    return _Chain(terms[:, :p].copy(), Q / Q[0, 0, 0])
+    return _Chain(terms[:, :p].copy(), Q / Q[0, 0, 0], 1.0)
 
 
 class _Periodic(System):
     """The periodic Sobolev kernel on [0, 1]: integrated Brownian motion plus a polynomial u(x)ᵀ M u(z)."""
 
-    floor = 1e-15
-
     def __init__(self, order: int, x: Array) -> None:
+        super().__init__(1.0, precision=1e-15)
         self.chain = _integrated_brownian(order, x)
         # A random state at 0 keeps the chain's own matrix well away from singular there.
         first = np.triu(self.chain.A[0][np.arange(order) - np.arange(order)[:, None]])
