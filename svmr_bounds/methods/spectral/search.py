@@ -13,7 +13,10 @@ from svmr_bounds.paper.spectrum import Dimension, Residual, Spectrum
 
 INFEASIBLE = 1e4
 
-_GENERATIONS, _POPULATION, _PARENTS = 48, 256, 40
+_GENERATIONS, _POPULATION, _PARENTS = 72, 192, 36
+_HEATS, _INFLATION = 16, 1.25
+# With few samples the optimum may have a much larger λ, or a much wider window, than with many.
+_STARTS = np.array([[0, 0, 0, 0, 0, 0, 0], [3, 3, 1, -1, 0, 2, 1], [10, 0, 3, -1, 0, 2, 1]], dtype=float)
 # With a finite rank the bound falls for ever as λ does. This tilt stops λ where about 1% is left to gain.
 _TILT = 0.005
 
@@ -41,11 +44,13 @@ def best_choices(spectrum: Spectrum, log_m: float, t: float, log_lam: float | No
     freedom = float(log_lam is None)
 
     def choices(z: Array) -> Choices:
-        return model.choices(start + freedom * z[0], z[1:])
+        return model.choices(start + freedom * np.minimum(z[0], 12), z[1:])
 
     tilt = 0 if spectrum.dimension.coefficient else _TILT * freedom
     with np.errstate(all="ignore"):
-        return choices(_evolve(lambda z: choices(z).score - tilt * z[0], 7))
+        best, score = _evolve(lambda z: choices(z).score - tilt * z[0], _STARTS)
+        # The best candidate is on the edge of a condition, where a second evaluation may round across it.
+        return choices(best)._replace(score=score + tilt * best[0])
 
 
 class Model:
@@ -79,10 +84,13 @@ class Model:
         w = np.exp(log_w)
         h = np.interp(log_w, self.log_widths, self.slopes) * (1 - 1e-12)
         v = np.interp(log_w, self.log_widths, self.outsides) * (1 + 1e-12)
-        odds = np.exp(np.clip(z[1:] * [[0.5], [0.5], [1], [1], [1.5]] - [[0], [0], [3], [3], [3]], -25, 25))
+        odds = np.exp(
+            np.clip(z[1:] * [[0.5], [0.5], [1], [1], [1.5]] - [[-0.5], [0], [3], [3], [3]], -25, 25)
+        )
         theta, eta, b, reserve, zeta = odds / (1 + odds)
+        theta = 0.9 * theta
         g, bump = h * (1 + theta) / 2, 13 * H / (12 * (1 - theta))
-        eta, b = eta * 2 * g / v, b * g
+        eta, b, zeta = eta * 2 * g / v, b * g, zeta * v / eta
 
         log_tau, log_gamma = log_lam + np.log(4 / (h + H)), log_lam + np.log(2 * (1 - reserve))
         log_square, largest = self.log_mean_square(log_tau), np.exp(self.log_largest(log_tau))
@@ -116,20 +124,26 @@ class Model:
         return Choices(log_lam, w, h, v, r, theta, eta, zeta, b, reserve, np.fmin(score, 4 * INFEASIBLE))
 
 
-def _evolve(score: Callable[[Array], Array], size: int) -> Array:
-    """Minimise by the cross-entropy method with a fixed seed: it takes kinks and constraints as they come."""
-    normals = np.random.default_rng(0).standard_normal((_GENERATIONS, size, _POPULATION))
-    weights = np.log(_PARENTS + 0.5) - np.log(np.arange(1, _PARENTS + 1))
+def _evolve(score: Callable[[Array], Array], starts: Array) -> tuple[Array, float]:
+    """Minimise by the cross-entropy method with a fixed seed: it takes kinks and constraints as they come.
+
+    A cloud of candidates sets out from each row of `starts`. After the heats, only the best goes on.
+    """
+    normals = np.random.default_rng(0).standard_normal((_GENERATIONS, _POPULATION, starts.shape[1]))
+    weights = np.log(_PARENTS + 0.5) - np.log(np.arange(1, _PARENTS + 1))[:, None]
     weights /= weights.sum()
-    mean, root, best = np.zeros((size, 1)), np.eye(size), np.zeros(size)
-    for normal in normals:
-        candidates = mean + root @ normal
-        candidates[:, 0] = best
-        parents = candidates[:, np.argsort(score(candidates))[:_PARENTS]]
+    mean, best, root = starts[:, None], starts, np.eye(starts.shape[1])
+    for generation, normal in enumerate(normals):
+        clouds = mean + normal @ root
+        clouds[:, 0] = best
+        scores = score(np.concatenate(clouds).T).reshape(len(clouds), -1)
+        parents = np.take_along_axis(clouds, np.argsort(scores)[:, :_PARENTS, None], axis=1)
+        if generation == _HEATS:
+            parents, mean = (part[[scores.min(axis=1).argmin()]] for part in (parents, mean))
         # Spread about the old mean, so that the cloud stretches along a slope instead of collapsing on it.
-        root = np.linalg.qr(((parents - mean) * np.sqrt(weights)).T, mode="r").T
-        mean, best = (parents @ weights)[:, None], parents[:, 0]
-    return best[:, None]
+        root = _INFLATION * np.linalg.qr((parents - mean) * np.sqrt(weights), mode="r")
+        mean, best = (parents * weights).sum(axis=1, keepdims=True), parents[:, 0]
+    return best.T, float(scores.min())
 
 
 def _log_dimension(bound: Dimension) -> Callable[[Array], Array]:
