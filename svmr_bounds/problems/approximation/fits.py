@@ -1,9 +1,10 @@
-"""D(λ) of a table, from fits along a path of λ, and A1 from an interpolant of f*."""
+"""D(λ) of a table, from fits along a path of λ, and A1 from a function of H_K without excess risk."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sympy
@@ -13,7 +14,7 @@ import svmr_solver
 from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.approximation.lines import Approximation, Lines, constant
 from svmr_solver.expansion import Expansion
-from svmr_solver.inputs import Array
+from svmr_solver.inputs import Array, Indices
 
 if TYPE_CHECKING:
     from svmr_bounds.problems.table import Finite
@@ -23,64 +24,84 @@ _MAX_FITTED = 10_000
 _ROUNDOFF = 2.0**-53
 
 
+class Trial(NamedTuple):
+    """A function of H_K: its values at the distinct rows, their rounding, and bounds on its line."""
+
+    values: Array
+    error: float
+    excess: float
+    squared_norm: float
+
+
 def table_approximation(table: Finite) -> Approximation:
-    """Return the profile of D(λ), with β = 1 where the kernel matrix is certainly invertible."""
-    excesses, norms, closest = _path(table)
+    """Return the profile of D(λ), with β = 1 if some function of H_K certainly has the least risk."""
+    trials = list(_path(table))
+    lines = [(trial.excess, trial.squared_norm) for trial in trials]
     bases = {"approximation": Basis("computed", "the least of the lines of fits to the table")}
-    norm = _interpolant_norm(table, np.clip(closest, table.lowest, table.highest))
-    if norm is None:
-        reason = "no function of H_K is known to equal f* on the table; the profile of D(λ) stands in"
-        return Approximation(None, None, Lines(excesses, norms), bases | {"A1": Basis("assumed", reason)})
-    bases["A1"] = Basis("computed", "f* has an interpolant in H_K, and c_β is its squared norm")
-    return Approximation(sympy.S.One, constant(norm), Lines([*excesses, 0], [*norms, norm]), bases)
+    closest = min(trials, key=lambda trial: trial.excess)
+    norm = _interpolant_norm(table, np.clip(closest.values, table.lowest, table.highest))
+    if math.isinf(norm):
+        norm = _norm_within_tubes(table, closest)
+    profile = Lines(*zip(*lines, (0.0, norm), strict=True))
+    if math.isinf(norm):
+        reason = "no function of H_K is known to have the least risk; the profile of D(λ) stands in"
+        return Approximation(None, None, profile, bases | {"A1": Basis("assumed", reason)})
+    bases["A1"] = Basis("computed", "a function of H_K has the least risk, and c_β is its squared norm")
+    return Approximation(sympy.S.One, constant(norm), profile, bases)
 
 
-def _path(table: Finite) -> tuple[list[float], list[float], Array]:
-    """Return the excess risks and squared norms of 0 and of ever closer fits, and the closest one's values.
-
-    Any function gives an upper bound, so a fit may stop early or use only some of the rows.
-    """
+def _path(table: Finite) -> Iterator[Trial]:
+    """Yield 0 and ever closer fits. Any function will do, so a fit may stop early or skip some rows."""
+    yield _trial(table, table.groups, np.zeros(len(table.y)))
     rows = np.sort(np.random.default_rng(0).permutation(len(table.y))[:_MAX_FITTED])
-    X, y, M = table.X[rows], table.y[rows], float(table.M)
-    kappa = math.sqrt(table.kernel.diagonal(table.points).max())
-    closest = np.zeros(len(table.points))
-    excesses, norms, fit = [table.excess(closest) + 1e-14 * M], [0.0], None
-    for lam in kappa**2 / M * 0.25 ** np.arange(-1, _steps(len(rows)) if kappa else -1):
-        fit = svmr_solver.solve(
-            table.kernel, X, y, lam=lam, epsilon=float(table.epsilon), tol=1e-3, start=fit
-        )
-        coef, centres = fit.coef[fit.support], table.groups[rows[fit.support]]
-        values = Expansion(table.kernel, table.points[centres], coef)(table.points)
-        size = np.abs(coef).sum()
-        error = 1e-14 * (M + kappa**2 * size)
-        excesses.append(table.excess(values) + error)
-        norms.append(float(coef @ values[centres] + error * size))
-        closest = values if excesses[-1] == min(excesses) else closest
-        if (
-            excesses[-1] < 1e-2 * lam * norms[-1] * (len(table.points) <= MAX_INTERPOLATED)
-            and norms[-1] < 1.01 * norms[-2]
-        ):
-            break
-    return excesses, norms, closest
+    X, y, epsilon, fit = table.X[rows], table.y[rows], float(table.epsilon), None
+    steps = 18 if len(rows) <= 500 else 12 if len(rows) <= 2000 else 9
+    largest = table.kernel.diagonal(table.points).max() / float(table.M)
+    for lam in largest * 0.25 ** np.arange(-1, steps) if largest else ():
+        fit = svmr_solver.solve(table.kernel, X, y, lam=lam, epsilon=epsilon, tol=1e-3, start=fit)
+        yield (trial := _trial(table, table.groups[rows], fit.coef))
+        if trial.excess <= 1e-3 * lam * trial.squared_norm:  # this line is all but D from here on
+            return
 
 
-def _steps(rows: int) -> int:
-    return 18 if rows <= 500 else 12 if rows <= 2000 else 9
+def _trial(table: Finite, groups: Indices, coef: Array) -> Trial:
+    """Evaluate Σ coef_i K(points[groups_i], ·) on the whole table."""
+    coef = np.bincount(groups, coef, minlength=len(table.points)).astype(np.float64)
+    support = np.flatnonzero(coef)
+    values = Expansion(table.kernel, table.points[support], coef[support])(table.points)
+    norms = np.sqrt(table.kernel.diagonal(table.points))
+    size, rounding = float(np.abs(coef) @ norms), (len(support) + table.dimension + 100) * _ROUNDOFF
+    error = rounding * size * float(norms.max())
+    excess = table.excess(values) + error + 100 * _ROUNDOFF * float(table.M)
+    return Trial(values, error, excess, float(coef @ values) + 2 * rounding * size**2)
 
 
-def _interpolant_norm(table: Finite, values: Array) -> float | None:
-    """Return an upper bound on the least ‖f‖² of a function with these values, or None if none is certain."""
+def _interpolant_norm(table: Finite, values: Array) -> float:
+    """Return an upper bound on the least ‖f‖² of a function with these values; infinity if none is certain."""
     kept = np.flatnonzero(table.kernel.diagonal(table.points))
     if not values.any():
         return 0.0
     if len(kept) > MAX_INTERPOLATED or np.delete(values, kept).any():
-        return None
+        return math.inf
     gram = table.kernel(table.points[kept])
     # This much off the diagonal outweighs the rounding of the entries, the factorisation and the solve.
     margin = (8 * (len(kept) + table.dimension) + 1000) * _ROUNDOFF * np.trace(gram)
     try:
         factor = linalg.cholesky(gram - margin * np.eye(len(kept)), lower=True)
     except linalg.LinAlgError:
-        return None
+        return math.inf
     whitened = linalg.solve_triangular(factor, values[kept], lower=True)
     return float(whitened @ whitened) * (1 + 1e-9)
+
+
+def _norm_within_tubes(table: Finite, closest: Trial) -> float:
+    """Return ‖f‖² for an f that is strictly inside every interval of minimisers; infinity if none is found."""
+    room = float((table.highest - table.lowest).min()) / 2
+    if closest.excess > 1e-3 * room or not closest.squared_norm or len(table.points) > _MAX_FITTED:
+        return math.inf
+    # With λ this small, leaving a tube by room/1000 at one row costs more than the norm can save.
+    lam = 1e-4 * room / len(table.points) / closest.squared_norm
+    fit = svmr_solver.solve(table.kernel, table.points, table.best, lam=lam, epsilon=0.998 * room, tol=1e-3)
+    trial = _trial(table, np.arange(len(table.points)), fit.coef)
+    inside = (table.lowest + trial.error < trial.values) & (trial.values < table.highest - trial.error)
+    return trial.squared_norm if inside.all() else math.inf

@@ -26,6 +26,7 @@ _AGREEMENT = 1e-12
 def recognise(f_star: Function, space: Subspace, domain: Box) -> list[Term] | None:
     """Return the terms of f* if it equals, to rounding, a polynomial or a Fourier sum of known norm."""
     kernel = space.kernel
+    found: tuple[Function, list[Term]] | None
     if isinstance(kernel, kernels.Linear | kernels.Polynomial):
         found = _in_span(f_star, space)
     elif isinstance(kernel, kernels.PeriodicSobolev):

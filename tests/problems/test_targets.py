@@ -1,0 +1,119 @@
+import math
+
+import numpy as np
+import pytest
+
+from svmr_bounds.problems import Box, Expansion, PowerSeries, Problem, Series
+from svmr_solver import kernels
+
+SQUARE = [(0, 1), (0, 1)]
+x = np.linspace(0, 1, 11)
+
+
+def problem(target, domain=None, kernel=None):
+    return Problem(kernel or kernels.Gaussian(), target, None, epsilon=0.1, domain=domain)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.sin(3 * x),
+        lambda X: np.sin(3 * X[:, 0]),
+        lambda X: np.sin(3 * X[:, :1]),
+        lambda x: math.sin(3 * x),
+        lambda x: math.sin(3 * x) if x > 0 else 0,
+        lambda point: math.sin(3 * point[0]),
+        lambda point: np.sin(3 * np.sum(point)),
+        lambda x: np.sin(np.multiply(x, 3, out=x)),
+    ],
+)
+def test_a_function_of_one_variable_may_take_its_argument_in_any_way(function):
+    before = x.copy()
+    assert problem(function).f_star(x) == pytest.approx(np.sin(3 * before))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda X: X[:, 0] - X[:, 1] ** 2,
+        lambda point: point[0] - point[1] ** 2,
+        lambda a, b: a - b**2,
+        lambda a, b: a - math.pow(b, 2),
+    ],
+)
+def test_a_function_of_two_variables_may_take_its_arguments_in_any_way(function):
+    # Two rows, so that taking rows for coordinates would go unnoticed by shape.
+    assert problem(function, SQUARE).f_star([[1, 0.5], [0, 1]]) == pytest.approx([0.75, -1])
+
+
+@pytest.mark.parametrize("constant", [0.25, lambda x: 0.25])
+def test_a_constant_is_a_target(constant):
+    assert (problem(constant).f_star(x) == 0.25).all()
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ("sin(x)", "target must be a function"),
+        (lambda x: "high", "one real number"),
+        (lambda x: 1j * x, "one real number"),
+        (lambda x: [x, x], "one real number"),
+        (lambda x: np.log(x), "finite"),
+        (lambda x: math.log(x), "defined on all"),
+        (lambda x: x - x.mean(), "fixed function"),
+        (lambda x: 1e200 * x, "size between"),
+        (Series([1]), "known eigenfunctions"),
+        (Expansion([[0, 0]], [1]), "1 column"),
+    ],
+)
+def test_a_bad_target_is_refused(target, message):
+    with pytest.raises(ValueError, match=message):
+        problem(target)
+
+
+@pytest.mark.parametrize("decay", [1.25, 1.5, 3])
+@pytest.mark.parametrize(("kernel", "length"), [(kernels.Brownian(), 2), (kernels.PeriodicSobolev(2), 1)])
+def test_a_power_series_has_the_coefficients_and_the_tail_that_it_claims(kernel, length, decay):
+    target = PowerSeries(-0.5, decay).on(kernel, Box(0, length))
+    X, weights = target.domain.nodes()
+    measured = (weights * target(X)) @ target.basis.eigenfunctions(X, 9)
+    assert target.projections(9) == pytest.approx(measured, abs=1e-8)
+    for n in (0, 1, 4, 9):
+        assert target.tail(n) == pytest.approx(
+            weights @ target(X) ** 2 - measured[:n] @ measured[:n], abs=1e-8
+        )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "target", "domain"),
+    [
+        (kernels.Brownian(), Series([0.3, -0.2, 0, 0.1]), (0, 3)),
+        (kernels.PeriodicSobolev(), Series([-1, 0.2, 0.1, 0, 0.3]), (-1, 1)),
+        (kernels.PeriodicSobolev(), Series([-1, 0.2]), None),
+        (kernels.Brownian(), PowerSeries(0.5, 1.1), None),
+        (kernels.Brownian(), Expansion([0.3, 0.7], [2, -1]), None),
+        (kernels.Matern(0.5, 0.1), Expansion([0.3, 0.7], [2, -1]), None),
+        (kernels.PeriodicSobolev(0.75), Expansion([0.3, 0.7], [2, -1]), None),
+        (kernels.Gaussian(5), Expansion([[0.3, 0.3], [0.7, 0.2]], [2, -1]), SQUARE),
+        (kernels.Linear(), Expansion([[1, -2]], [1]), SQUARE),
+        (kernels.Polynomial(3), Expansion([[1, -2], [0.5, 0.5]], [1, -1]), SQUARE),
+        (kernels.Gaussian(), lambda X: np.exp(-50 * ((X - 0.3) ** 2).sum(axis=1)), SQUARE),
+        (kernels.Gaussian(), lambda x: 1 - np.abs(x - 0.3), None),
+    ],
+)
+def test_M_is_just_above_the_largest_value(kernel, target, domain):
+    p = problem(target, domain, kernel)
+    axis = np.linspace(0, 1, 100_001 if p.dimension == 1 else 401)
+    grid = np.stack(np.meshgrid(*[axis] * p.dimension), axis=-1).reshape(-1, p.dimension)
+    largest = np.abs(p.target(p.domain.place(grid))).max()
+    assert largest <= p.M <= 1.15 * largest
+
+
+def test_the_search_reaches_a_corner_of_a_large_box():
+    assert 20 <= problem(lambda X: X @ np.tile([1, -1], 10), [(-1, 1)] * 20).M < 20.01
+
+
+def test_a_peak_that_the_search_missed_is_an_error_and_not_a_sample():
+    p = problem(lambda x: 0.1 + 5.0 * (np.abs(x - 0.5) < 1e-5))
+    with pytest.raises(ValueError, match="above M"):
+        p.sample(10**6, seed=0)
