@@ -18,7 +18,7 @@ _PROBLEM = "a name from `svmr problems`, or a CSV file with a header row"
 def parser() -> ArgumentParser:
     root = ArgumentParser(
         prog="svmr",
-        description="Learning rates, proven risk bounds and simulations for support vector machine regression.",
+        description="Rates, proven risk bounds and simulations for support vector machine regression.",
         epilog=_EPILOG,
         formatter_class=RawDescriptionHelpFormatter,
     )

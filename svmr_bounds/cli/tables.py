@@ -32,14 +32,14 @@ def table_problem(
 
 def _read(path: Path) -> pd.DataFrame:
     try:
-        frame = pd.read_csv(path, skipinitialspace=True, float_precision="round_trip")
+        frame = pd.read_csv(path, skipinitialspace=True)
     except ValueError as error:
         raise ValueError(f"{path} is not a comma-separated table in UTF-8: {str(error).strip()}") from None
-    # Rows are named by their place among the records, and a spreadsheet's empty margins are no data.
-    if not isinstance(frame.index, pd.RangeIndex):
+    if not frame.index.equals(pd.RangeIndex(len(frame))):
         raise ValueError(
             f"{path} has more fields in its rows than in its first line, which must name the columns"
         )
+    # Messages count rows from 1, and a spreadsheet's empty margins are no data.
     frame = (
         frame.set_axis(frame.index + 1).dropna(how="all").dropna(how="all", axis=1).rename(columns=str.strip)
     )

@@ -1,0 +1,179 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from svmr_bounds.cli import main
+
+REFERENCE = "--M 1 --epsilon 0.1 --kappa 1 --beta 1 --c-beta 1 --s 1 --c-s pi --alpha 1 --c-alpha 2"
+QUICK = "--m 100 --repeats 60 --jobs 1"
+TABLE = "size,age,price\n" + "".join(f"{x},{x * x % 7},{100 + 2 * x + x % 3}\n" for x in range(12))
+
+
+@pytest.fixture
+def svmr(capsys, tmp_path, monkeypatch):
+    """Run a command line in an empty folder; return the exit code, the output and the messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        try:
+            code = main([*line.split(), *more])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def answer(svmr, line):
+    code, output, _ = svmr(line, "--json")
+    assert code == 0
+    return json.loads(output, parse_constant=pytest.fail)
+
+
+def test_rate(svmr):
+    found = answer(svmr, "rate --beta 0.1 --alpha 3/10 --s 70% --zeta 1e-2")
+    assert found["theta"] == "1889/11100"
+
+
+@pytest.mark.parametrize("size", ["1e6", "10^6", "1_000_000"])
+def test_bound_takes_sizes_as_typed(svmr, size):
+    by_hand = 2 * (2 + np.sqrt(2 * np.log(20))) / np.sqrt(2e6)
+    assert answer(svmr, f"bound --m {size} --method convex {REFERENCE}")["value"] == pytest.approx(by_hand)
+
+
+def test_sample_size_round_trips_through_compare(svmr):
+    size = answer(svmr, f"sample-size --excess 0.01 --method convex {REFERENCE}")["m"]
+    before, at = (answer(svmr, f"compare --m {m} {REFERENCE}")["convex"]["value"] for m in (size - 1, size))
+    assert at <= 0.01 < before
+
+
+def test_a_constant_beside_a_problem_replaces_its_own(svmr):
+    line = "bound brownian-sine --m 1e4 --method convex"
+    own, changed = answer(svmr, line), answer(svmr, f"{line} --kappa 2")
+    assert (own["mark"], changed["mark"]) == ("proven", "assumed")
+    assert changed["value"] > own["value"]
+
+
+def test_check_saves_a_study_that_report_turns_into_a_paper(svmr, compile_latex):
+    study = answer(svmr, "check --m 100,200 --repeats 60 --jobs 1 --file run.json")
+    assert [size["m"] for size in study["sizes"]] == [100, 200]
+    assert Path("svmr-brownian_sine.png").read_bytes().startswith(b"\x89PNG")
+    assert answer(svmr, "report run.json") == study
+    assert "Output written" in compile_latex(Path("run.tex").read_text())
+
+
+def test_a_refuted_bound_has_its_own_exit_code(svmr):
+    code, output, _ = svmr(f"check {QUICK} --kappa 1e-6 --c-beta 1e-6 --method convex --steps")
+    assert code == 3
+    assert "refuted" in output.lower()
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["rate", f"bound --m 1e5 {REFERENCE}", "compare brownian_sine --m 1e5", "problems", f"check {QUICK}"],
+)
+def test_latex_compiles(svmr, compile_latex, line):
+    code, output, _ = svmr(line, "--latex")
+    assert code == 0
+    assert "Output written" in compile_latex(output)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + TABLE,
+        TABLE.replace("\n", "\r\n"),
+        TABLE.replace(",", ", "),
+        TABLE.replace("\n", ",\n") + ",,,\n",
+    ],
+    ids=["byte-order mark", "CRLF", "spaces", "empty margins"],
+)
+def test_a_table_reads_the_same_however_it_was_saved(svmr, saved):
+    Path("table.csv").write_text(TABLE)
+    clean = answer(svmr, "problems table.csv --target size")
+    Path("table.csv").write_bytes(saved.encode())
+    assert answer(svmr, "problems table.csv --target size") == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TABLE.replace(",", ";"), "separated by commas"),
+        (TABLE.partition("\n")[2], "must name the columns"),
+        (TABLE + "1,old,3\n", "'age'"),
+        (TABLE + "1,2,\n", "'price'.*missing"),
+        (",a,b\n0,1,2\n1,3,4\n", "no name"),
+        ("a,b\n1,2,3\n4,5,6\n", "more fields"),
+        ("", "not a comma-separated table"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_bad_table_is_named_for_its_fault(svmr, content, cause):
+    Path("table.csv").write_text(content)
+    code, _, message = svmr("check table.csv")
+    assert code == 2
+    assert re.search(cause, message)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("rate --beta 0,5", "comma"),
+        ("rate --beta 2", "(0, 1]"),
+        ("rate --s __import__('os')", "must be a finite number"),
+        ("bound --m 100", "needs"),
+        ("bound nowhere --m 100", "brownian_sine"),
+        ("check --m 1,000", "comma"),
+        ("check --epsilon 1", "CSV"),
+        ("check --plot nowhere/plot.png", "--plot"),
+        ("report missing.json", "missing.json"),
+        ("rate --latex --json", "not allowed"),
+    ],
+)
+def test_bad_input_gets_a_message_and_code_two(svmr, line, cause):
+    code, output, message = svmr(line)
+    assert (code, output) == (2, "")
+    assert cause in message
+
+
+EXTREMES = [
+    "0",
+    "1",
+    "-1",
+    "1/3",
+    "pi",
+    "1e-400",
+    "1e400",
+    "1e-30",
+    "7e30",
+    "0.999999999999999999999",
+    "nan",
+    "",
+]
+OPTIONS = [*REFERENCE.split()[::2], "--m", "--delta", "--lam", "--zeta"]
+
+
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.dictionaries(st.sampled_from(OPTIONS), st.sampled_from(EXTREMES), min_size=1, max_size=2))
+def test_extreme_numbers_give_an_answer_or_a_message(svmr, changes):
+    code, output, message = svmr(f"compare --m 1e4 {REFERENCE}", *(f"{k}={v}" for k, v in changes.items()))
+    assert (code, bool(output), bool(message)) in [(0, True, False), (2, False, True)]
+    assert "nan" not in output
+
+
+def test_rate_loads_nothing_heavy_and_prints_through_any_pipe():
+    script = "import sys; from svmr_bounds.cli import main; main(['rate']); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
+    )
+    output = done.stdout.decode()
+    assert "θ" in output
+    assert not {"numpy", "scipy", "numba", "sklearn", "pandas", "matplotlib"} & set(output.split())
