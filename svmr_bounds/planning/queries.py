@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import reprlib
 from typing import Protocol
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
-from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.paper.assumptions import Assumptions, assumptions_of
 from svmr_bounds.symbolic.exact import Value, count, number, one_of
 
 # Methods see m rounded down, which their bounds allow. Floats could not tell the sizes in between
@@ -27,14 +26,6 @@ class HasAssumptions(Protocol):
 Source = Assumptions | HasAssumptions
 
 
-def assumptions_of(source: Source) -> Assumptions:
-    """Return the assumptions themselves, or those of a problem."""
-    found = source if isinstance(source, Assumptions) else getattr(source, "assumptions", None)
-    if not isinstance(found, Assumptions):
-        raise ValueError(f"source must be Assumptions or a Problem; got {reprlib.repr(source)}")
-    return found
-
-
 def ask(source: Source, m: Value, delta: Value, lam: Value | None = None, zeta: Value | None = None) -> Query:
     """Validate the arguments that the planning functions share."""
     return Query(
@@ -42,7 +33,7 @@ def ask(source: Source, m: Value, delta: Value, lam: Value | None = None, zeta: 
         delta=number(delta, "delta", above=0, below=1),
         lam=None if lam is None else number(lam, "lam", above=0),
         zeta=None if zeta is None else number(zeta, "zeta", above=0),
-        assumptions=assumptions_of(source),
+        assumptions=assumptions_of(source, "source"),
     )
 
 

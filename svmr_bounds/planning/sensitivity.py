@@ -14,9 +14,10 @@ from svmr_bounds.paper.assumptions import Assumptions, Profile
 from svmr_bounds.planning.bounds import bound, run
 from svmr_bounds.planning.queries import Source
 from svmr_bounds.planning.result import Bound
-from svmr_bounds.planning.statement import NAMES
+from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math, Table, Tabular, decimal
 from svmr_bounds.symbolic.exact import Value
+from svmr_bounds.symbolic.latex import latex
 
 # Each constant, with the profile that plays its part.
 _CONSTANTS = {"M": None, "kappa": None, "c_beta": "approximation", "c_s": "entropy", "c_alpha": None}
@@ -49,7 +50,11 @@ class Sensitivity(Tabular):
     def table(self) -> Table:
         now = f"{self.bound.method}: {decimal(self.bound.value, up=True)} now"
         rows: list[list[str | Math]] = [
-            [Math(name, NAMES[name]), f"{elasticity:.2f}", decimal(self.halved[name], up=True)]
+            [
+                Math(name, latex(getattr(symbols, name))),
+                f"{elasticity:.2f}",
+                decimal(self.halved[name], up=True),
+            ]
             for name, elasticity in self.elasticities.items()
         ]
         return Table(["constant", "elasticity", f"proven bound if halved ({now})"], rows)

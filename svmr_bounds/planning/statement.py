@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import sympy
 
 from svmr_bounds.methods.protocol import Query
+from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math, decimal
+from svmr_bounds.symbolic.latex import as_typed, latex
 
 _HYPOTHESES = {
     "M": r"$|y| \le M$ with <M>",
@@ -19,17 +22,6 @@ _HYPOTHESES = {
     "A3": r"(A3) $\mathbb{E} \{V(y, f(x)) - V(y, f^*(x))\}^2 \le c_\alpha \{\mathcal{E}(f) - "
     r"\mathcal{E}(f^*)\}^\alpha$ whenever $\|f\|_\infty \le M + \varepsilon$, with <alpha> and <c_alpha>",
     "spectrum": r"the spectrum of $K$, the coefficients of $f^*$ and the growth of the risk are as given",
-}
-NAMES = {
-    "M": "M",
-    "epsilon": r"\varepsilon",
-    "kappa": r"\kappa",
-    "beta": r"\beta",
-    "c_beta": r"c_\beta",
-    "s": "s",
-    "c_s": "c_s",
-    "alpha": r"\alpha",
-    "c_alpha": r"c_\alpha",
 }
 
 
@@ -51,9 +43,8 @@ def theorem(
     """Return the theorem and its proof."""
     given = query.assumptions
     hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in rests_on)
-    for name, tex in NAMES.items():
-        hypotheses = hypotheses.replace(f"<{name}>", f"${tex} = {_number(getattr(given, name))}$")
-    tube = rf" with $\varepsilon = {_number(given.epsilon)}$" if given.epsilon.is_number else ""
+    hypotheses = re.sub(r"<(\w+)>", lambda name: _value(name[1], getattr(given, name[1])), hypotheses)
+    tube = f" with {_value('epsilon', given.epsilon)}" if given.epsilon.is_number else ""
     trivial = given.M.is_number and sympy.Rational(value) >= 2 * given.M
     lines = [
         r"\ifdefined\theorem\else\newtheorem{theorem}{Theorem}\fi",
@@ -62,7 +53,7 @@ def theorem(
         r"\begin{itemize}",
         f"{hypotheses}.",
         r"\end{itemize}",
-        rf"For $m = {size(query.m).tex}$, $\lambda {_equals(lam)}$ and $\delta = {_number(query.delta)}$, "
+        rf"For $m = {size(query.m).tex}$, {_value('lam', lam)} and {_value('delta', query.delta)}, "
         r"with confidence $1 - \delta$,",
         rf"\[ {claim(value)}. \]",
         *(["The bound is vacuous: the left side never exceeds $2M$."] if trivial else []),
@@ -74,14 +65,5 @@ def theorem(
     return "\n".join(lines)
 
 
-def _is_decimal(value: sympy.Expr) -> bool:
-    return bool(value.is_Rational and sympy.Rational(decimal(value, 17).text) == value)
-
-
-def _number(value: sympy.Expr) -> str:
-    return decimal(value, 17).tex if _is_decimal(value) else str(sympy.latex(value))
-
-
-def _equals(value: sympy.Expr) -> str:
-    exact = _number(value)
-    return f"= {exact}" if len(exact) <= 40 else rf"\approx {decimal(value, 15).tex}"
+def _value(name: str, value: sympy.Expr) -> str:
+    return f"${latex(getattr(symbols, name))} = {as_typed(value).tex}$"

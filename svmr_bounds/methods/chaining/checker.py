@@ -98,7 +98,9 @@ def inequality(query: Query, certificate: ChainingCertificate) -> Inequality:
 def chain(query: Query, scales: tuple[Decimal, ...], share: Fraction) -> tuple[arb, arb, list[str]]:
     """Return ℓ₀, the deviation S per unit of radius, and the assumptions that gave the entropies."""
     etas = [arb(str(scale)) for scale in scales]
-    require(etas and all(a > b for a, b in pairwise([*etas, arb(0)])), "the scales must fall and stay positive")
+    require(
+        etas and all(a > b for a, b in pairwise([*etas, arb(0)])), "the scales must fall and stay positive"
+    )
     entropies, sources = zip(*profiles.entropies(query.assumptions, etas), strict=True)
     t = -(ball(share) * ball(query.delta)).log()
     levels = [t + total for total in accumulate(entropies)]

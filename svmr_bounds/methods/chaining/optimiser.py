@@ -27,7 +27,6 @@ Indices = NDArray[np.int64]
 _STEP = 1 / 16  # of the lattices of log η and log λ
 _MOST_SCALES = 256
 _SHARE = Fraction(1, 2)  # of δ, for the comparison function
-_WINDOW = np.arange(-8, 9)
 _LOG_2, _LOG_3 = math.log(2), math.log(3)
 
 
@@ -84,21 +83,22 @@ class _Landscape:
         self.log_comparison = np.clip(_log_comparison(query, self.log_lams), -1e6, 1e6)
 
     def best(self) -> tuple[int, int]:
-        """Return the count of shells and the lattice point of η₀, by zooming in on η₀."""
-        centre, stride = self.top - 1, 4 ** math.ceil(math.log((self.top - self.bottom) / 8, 4))
+        """Return the count of shells and the lattice point of η₀: zoom in, then walk downhill."""
+        start, stride = self.top - 1, 4 ** math.ceil(math.log((self.top - self.bottom) / 8, 4))
         while stride > 1:
-            starts = np.unique(np.clip(centre + stride * _WINDOW, self.bottom, self.top - 1))
-            centre = int(starts[np.argmin(self.log_bounds([32], starts))])
+            start = self._least([32], start + stride * np.arange(-8, 9))[2]
             stride //= 4
-        least = math.inf
+        best = self._least(shells.COUNTS, np.array([start]))
         while True:
-            starts = np.append(np.clip(centre + _WINDOW, self.bottom, self.top - 1), self.top)
-            values = self.log_bounds(shells.COUNTS, starts)
-            row, column = np.unravel_index(np.argmin(values), values.shape)
-            edge = int(np.argmin(values[:, :-1].min(axis=0)))
-            if 0 < edge < len(_WINDOW) - 1 or not values[:, edge].min() < least - 1e-9:
-                return shells.COUNTS[row], int(starts[column])
-            centre, least = int(starts[edge]), values[:, edge].min()
+            # The bound ripples as the finest scale moves on and off its best place, so look widely.
+            place = shells.COUNTS.index(best[1])
+            nearby = self._least(shells.COUNTS[max(place - 1, 0) : place + 2], best[2] + np.arange(-16, 17))
+            if not nearby[0] < best[0] - 1e-9:
+                break
+            best = nearby
+        # The entropy drops to 0 at the top, which makes a minimum of its own.
+        values = self.log_bounds(shells.COUNTS, np.array([self.top]))
+        return best[1:] if best[0] < values.min() else (shells.COUNTS[values.argmin()], self.top)
 
     def chain(self, count: int, start: int) -> Indices:
         """Return the lattice points of the best chain from `start`."""
@@ -130,6 +130,13 @@ class _Landscape:
         log_unit = 2 * log_slope - log_lam
         return log_unit + shells.log_cost(count, (self.log_M - log_unit) / 2)
 
+    def _least(self, counts: Sequence[int], starts: Indices) -> tuple[float, int, int]:
+        """Return the least bound with its count and its start, among starts below the top."""
+        starts = np.unique(np.clip(starts, self.bottom, self.top - 1))
+        values = self.log_bounds(counts, starts)
+        row, column = np.unravel_index(values.argmin(), values.shape)
+        return values[row, column], counts[row], int(starts[column])
+
     def _slopes(self, counts: Sequence[int], starts: Indices) -> tuple[Array, Array]:
         """Return ℓ₀/√m by count and start, and S/η₀ by count, start, chain and last scale."""
         log_m = self.query.log_m
@@ -152,7 +159,7 @@ def _chains() -> Indices:
 
     Even steps suit an entropy like η^-2; for a slower one the steps should lengthen.
     """
-    shapes = [(first, 1.0) for first in (10, 12, 14, 17, 22, 30)]
+    shapes = [(first, 1.0) for first in (6, 8, 10, 12, 14, 17, 22, 30)]
     shapes += [(first, 1.06) for first in (12, 14, 16, 19, 22)]
     shapes += [(first, 1.25) for first in (14, 17, 20, 24, 29, 35, 42, 52, 66)]
     steps = np.array(

@@ -1,0 +1,145 @@
+"""The bounds against the sample size, and one bound against λ."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import reprlib
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svmr_bounds.methods.protocol import NotApplicable
+from svmr_bounds.methods.search import from_log, log
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.planning.bounds import bound, compare, run
+from svmr_bounds.planning.plot_style import STYLES, axes
+from svmr_bounds.planning.queries import Source
+from svmr_bounds.planning.statement import size
+from svmr_bounds.symbolic.display import decimal
+from svmr_bounds.symbolic.exact import Value, count, number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Matplotlib's logarithmic axes overflow a little past this.
+_DECADES = 200
+_MOST_POINTS = 1000
+_TERM_STYLES = ["--", "-.", ":", (0, (6, 2, 1, 2, 1, 2)), (0, (1, 4)), (0, (10, 3))]
+
+
+def plot_bounds(
+    source: Source,
+    m: Iterable[Value] | None = None,
+    delta: Value = 0.05,
+    *,
+    lam: Value | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the bound of each method that applies against the sample size, on log-log axes.
+
+    Parameters
+    ----------
+    m : sequence of int, optional
+        The sample sizes, up to 10^200. By default the powers of ten from 10² to 10¹².
+    source, delta, lam
+        As for `bound`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> plot_bounds(Assumptions(M=1, kappa=1, beta=1, c_beta=1)).get_xlabel()
+    'sample size $m$'
+    """
+    given = [10**k for k in range(2, 13)] if m is None else _points(m, "m")
+    sizes = sorted(count(point, "m", at_most=10**_DECADES) for point in given)
+    tables = [compare(source, point, delta, lam=lam) for point in sizes]
+    last = tables[-1].best
+    ax = axes(ax)
+    for name in tables[-1]:
+        values = [float(table.bounds.get(name, math.nan)) for table in tables]
+        if not np.isnan(values).all():
+            ax.plot([float(point) for point in sizes], values, label=name, **STYLES[name])
+    at = "each at its best $\\lambda$" if lam is None else f"$\\lambda = {last.shown_lam.tex}$"
+    ax.set(
+        xlabel="sample size $m$", title=rf"Proven bounds, $\delta = {decimal(last.query.delta).tex}$, {at}"
+    )
+    return _finish(ax, last.assumptions)
+
+
+def plot_lam(
+    source: Source,
+    m: Value,
+    delta: Value = 0.05,
+    *,
+    method: str = "best",
+    lam: Iterable[Value] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot one method's bound and its terms against λ, and mark the best λ.
+
+    Parameters
+    ----------
+    method : str
+        A method that takes any λ. "best" picks the one that is smallest at its best λ.
+    lam : sequence of float, optional
+        The values of λ, from 10^-200 to 10^200. By default two decades on either side of the best.
+    source, m, delta
+        As for `bound`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> ax = plot_lam(Assumptions(kappa=1, beta=1, c_beta=1), m=10**4)
+    >>> [line.get_label() for line in ax.lines[:3]]
+    ['convex bound', 'approximation', 'estimation']
+    """
+    best = bound(source, m, delta, method=method)
+    if lam is None:
+        grid = [from_log(log(best.exact_lam) + k * math.log(10) / 8) for k in range(-16, 17)]
+    else:
+        grid = sorted(number(point, "lam", above=0) for point in _points(lam, "lam"))
+    for point in (grid[0], grid[-1], best.exact_lam):
+        if abs(log(point)) > _DECADES * math.log(10):
+            raise ValueError(
+                f"lam must be from 1e-{_DECADES} to 1e{_DECADES} in a plot; got {decimal(point)}"
+            )
+    tables = [run(dataclasses.replace(best.query, lam=point), [best.method]) for point in grid]
+    bounds = [table.best for table in tables if table.bounds]
+    if not bounds:
+        raise NotApplicable(f"cannot plot {best.method} against λ: {tables[0][best.method]}")
+
+    ax, lams = axes(ax), [each.lam for each in bounds]
+    ax.plot(lams, [each.value for each in bounds], label=f"{best.method} bound", **STYLES["best"])
+    for index, name in enumerate(best.terms):
+        terms = [each.terms.get(name) or math.nan for each in bounds]
+        ax.plot(lams, terms, label=name, linestyle=_TERM_STYLES[index % len(_TERM_STYLES)], linewidth=1.3)
+    ax.plot(best.lam, best.value, "ko", label=rf"best $\lambda = {decimal(best.exact_lam, 3).tex}$")
+    title = (
+        rf"Proven bound and its terms, $m = {size(best.m).tex}$, $\delta = {decimal(best.query.delta).tex}$"
+    )
+    ax.set(xlabel=r"regularisation parameter $\lambda$", title=title)
+    return _finish(ax, best.assumptions)
+
+
+def _points(values: Iterable[Value], name: str) -> list[Value]:
+    is_sequence = isinstance(values, Iterable) and not isinstance(values, str)
+    points = list(islice(values, _MOST_POINTS + 1)) if is_sequence else []
+    if not 2 <= len(points) <= _MOST_POINTS:
+        raise ValueError(
+            f"{name} must be a sequence of 2 to {_MOST_POINTS} values; got {reprlib.repr(values)}"
+        )
+    return points
+
+
+def _finish(ax: Axes, assumptions: Assumptions) -> Axes:
+    ax.set(xscale="log", yscale="log", ylabel="excess risk")
+    if assumptions.M.is_number and float(2 * assumptions.M) < 10 * ax.get_ylim()[1]:
+        ax.axhline(float(2 * assumptions.M), label="trivial level $2M$", **STYLES["trivial"])
+    ax.grid(color="0.92", linewidth=0.6)
+    ax.legend(fontsize="small", handlelength=3.2, framealpha=0.9, edgecolor="0.85")
+    return ax
