@@ -1,0 +1,199 @@
+"""Simulate a problem, and set what is observed beside what is proven."""
+
+import dataclasses
+import reprlib
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from svmr_bounds import __version__
+from svmr_bounds.experiments import arguments, grounds, storage
+from svmr_bounds.experiments.arguments import Choice, Schedule, Sizes
+from svmr_bounds.experiments.record import (
+    MAX_REPEATS,
+    SMALLEST_DELTA,
+    Identity,
+    Record,
+    Run,
+    lam_differences,
+)
+from svmr_bounds.experiments.runner import Batch, Job, simulate
+from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.experiments.study import Study
+from svmr_bounds.experiments.verdicts import repeats_needed
+from svmr_bounds.methods.registry import METHODS
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.problems.problem import Problem
+from svmr_bounds.symbolic.exact import Value, count, number, one_of
+
+# A save waits for runs worth this many times its own cost, so saving is a bounded share of any study.
+WORK_A_SAVE = 20
+
+
+def check(
+    problem: Problem,
+    m: Sizes | None = None,
+    *,
+    repeats: Value | None = None,
+    seed: Value = 0,
+    lam: Schedule = None,
+    method: str = "best",
+    delta: Value = 0.05,
+    assumptions: Assumptions | None = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    file: storage.FileName | None = None,
+) -> Study:
+    """Fit many samples of each size, and test a bound against their excess risks.
+
+    Parameters
+    ----------
+    problem : Problem
+        The distribution to sample, and the kernel and ε to fit with.
+    m : int or sequence of int, optional
+        The sample sizes: up to 10^8, or 10^18 for a table. By default a few that run in seconds.
+    repeats : int, optional
+        The runs at each size, up to 100,000. By default 100, or more if δ needs more for a verdict.
+    seed : int
+        The sample of each run depends on the seed, its size and its number, and on nothing else.
+    lam : optional
+        None for the λ that makes the bound smallest at each size, "forecast" for the one that makes
+        the forecast smallest, a number, one number a size, a function of m, or an expression in
+        ``symbols.m``. None of these looks at a sample.
+    method : str
+        The bound to test; "best" takes the smallest that is proven at each size's λ.
+    delta : float
+        The probability with which the bound may fail.
+    assumptions : Assumptions, optional
+        Constants to test in place of the problem's own.
+    n_jobs : int, optional
+        The number of workers, as in joblib. By default it follows ``joblib.parallel_config``, or
+        takes every core unless the study is too short to gain from them.
+    progress : bool
+        Whether to show a progress bar. It appears only in a terminal.
+    file : str or path, optional
+        Where to save as the runs finish. If it holds this study, only the missing runs are made.
+
+    Returns
+    -------
+    Study
+        Its ``holds`` is False if the runs refute the bound, True if they confirm it, and else None.
+
+    Examples
+    --------
+    >>> from svmr_bounds.problems import brownian_sine
+    >>> study = check(brownian_sine(), m=[100, 300], repeats=60, method="convex")
+    >>> study.excess.shape, study.holds
+    ((2, 60), True)
+    """
+    if not isinstance(problem, Problem):
+        raise ValueError(f"problem must be a Problem; got {reprlib.repr(problem)}")
+    if not (assumptions is None or isinstance(assumptions, Assumptions)):
+        raise ValueError(f"assumptions must be Assumptions or None; got {reprlib.repr(assumptions)}")
+    sizes = arguments.sample_sizes(default_sizes(problem) if m is None else m, finite=problem.is_finite)
+    choices = dict(zip(sizes, arguments.lam_choices(lam, sizes), strict=True))
+    delta = number(delta, "delta", above=0, below=1)
+    if not SMALLEST_DELTA <= float(delta) < 1:
+        raise ValueError(f"delta must be in [1e-100, 1) to be simulated; got {float(delta)}")
+    if repeats is None:
+        repeats = min(max(100, repeats_needed(float(delta))), 10_000)
+    repeats = count(repeats, "repeats", at_most=MAX_REPEATS)
+    if n_jobs is not None and not (n_jobs := count(n_jobs, "n_jobs", at_least=-1000, at_most=10_000)):
+        raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")
+    path = None if file is None else storage.as_path(file, "file")
+
+    rule = choices[sizes[0]]
+    identity = Identity(
+        problem={key: value for key, value in problem.describe().items() if key != "name"},
+        seed=count(seed, "seed", at_least=0, at_most=2**128),
+        delta=float(delta),
+        method=one_of(method, "method", ["best", *METHODS]),
+        lam=rule if isinstance(rule, str) else "given",
+        assumptions=None if assumptions is None else grounds.fingerprint(assumptions),
+    )
+    saved = None if path is None else _resumable(path, identity, choices)
+    setting = Setting(problem, assumptions or problem.assumptions, identity.seed, delta, identity.method)
+    record = _plan(setting, identity, choices, repeats, saved)
+
+    jobs = [
+        Job(size.m, setting.experiment(size), missing) for size in record.sizes if (missing := size.missing())
+    ]
+    with closing(simulate(jobs, n_jobs)) as batches, _progress_bar(shown=progress) as bar:
+        task = bar.add_task(record.name, total=sum(len(job.repeats) for job in jobs))
+        counted = (bar.advance(task, len(batch.runs)) or batch for batch in batches)
+        return Study(_collect(record, counted, path), setting)
+
+
+def default_sizes(problem: Problem) -> Sequence[int]:
+    """Return sizes at which a hundred fits take seconds."""
+    return (100, 300, 1000, 3000)
+
+
+def _resumable(path: Path, identity: Identity, choices: dict[int, Choice]) -> Record | None:
+    """Return what the file holds, after making sure that it is this study."""
+    if saved := storage.read_any(path):
+        given = {m: float(lam) for m, lam in choices.items() if not isinstance(lam, str)}
+        storage.refuse_other_study(
+            path, identity.differences(saved.identity) or lam_differences(saved, given)
+        )
+    return saved
+
+
+def _plan(
+    setting: Setting, identity: Identity, choices: dict[int, Choice], repeats: int, saved: Record | None
+) -> Record:
+    """Return the study before its new runs. A saved size keeps its λ, its bounds and its runs."""
+    known = {size.m: size for size in saved.sizes} if saved else {}
+    sizes = tuple(
+        known[m].with_runs((), repeats) if m in known else setting.plan(m, choice, repeats)
+        for m, choice in choices.items()
+    )
+    return Record(
+        library=__version__,
+        name=setting.problem.name,
+        description=setting.problem.description,
+        M=setting.problem.M,
+        epsilon=setting.problem.epsilon,
+        identity=identity,
+        assumptions=grounds.grounds(setting.assumptions),
+        theta=grounds.exponents(setting.assumptions),
+        notes=grounds.notes(setting, sizes[-1]),
+        sizes=sizes,
+    )
+
+
+def _collect(record: Record, batches: Iterable[Batch], path: Path | None) -> Record:
+    """Add runs to the record as they arrive, saving on the way and on any way out."""
+    arrived: dict[int, list[Run]] = {size.m: [] for size in record.sizes}
+
+    def so_far() -> Record:
+        sizes = tuple(size.with_runs(tuple(arrived[size.m]), size.repeats) for size in record.sizes)
+        return dataclasses.replace(record, sizes=sizes)
+
+    def save() -> float:
+        """Return the seconds of work after which the next save is due."""
+        start = time.perf_counter()
+        if path is not None:
+            storage.add(path, so_far())
+        return WORK_A_SAVE * (time.perf_counter() - start)
+
+    due_in = save()
+    try:
+        for batch in batches:
+            arrived[batch.key] += batch.runs
+            due_in -= batch.seconds
+            if due_in <= 0:
+                due_in = save()
+    finally:
+        save()
+    return so_far()
+
+
+def _progress_bar(*, shown: bool) -> Progress:
+    console = Console(stderr=True, force_jupyter=False)
+    columns = ["Fitting", *Progress.get_default_columns()[1:], MofNCompleteColumn()]
+    return Progress(*columns, console=console, transient=True, disable=not (shown and console.file.isatty()))

@@ -1,0 +1,67 @@
+"""The assumptions behind a study, and the rates that they give, as plain data."""
+
+import sys
+
+import sympy
+
+from svmr_bounds.experiments.record import Ground, Size
+from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.paper.rates import rate
+from svmr_bounds.symbolic import symbols
+
+_CONSTANTS = {
+    "M": ("M",),
+    "kappa": ("kappa",),
+    "A1": ("beta", "c_beta"),
+    "A2": ("s", "c_s"),
+    "A3": ("alpha", "c_alpha"),
+}
+_FUNCTIONS = ("approximation", "entropy", "spectrum")
+
+
+def grounds(assumptions: Assumptions) -> tuple[Ground, ...]:
+    """Return each assumption that is known, with its mark and its reason."""
+    known = {name: names for name, names in _CONSTANTS.items() if not assumptions.unknown(*names)}
+    known |= {name: () for name in _FUNCTIONS if getattr(assumptions, name) is not None}
+    return tuple(
+        Ground(
+            name, _floats(assumptions, *names), assumptions.basis(name).mark, assumptions.basis(name).reason
+        )
+        for name, names in known.items()
+    )
+
+
+def fingerprint(assumptions: Assumptions) -> dict[str, float]:
+    """Return numbers that tell a user's assumptions from others: the constants, and 1 for each profile."""
+    numbers = _floats(assumptions, "epsilon", *(name for names in _CONSTANTS.values() for name in names))
+    return numbers | {name: 1.0 for name in _FUNCTIONS if getattr(assumptions, name) is not None}
+
+
+def exponents(assumptions: Assumptions) -> dict[str, float]:
+    """Return θ for each method that has one. That of Theorem 4.1 is its limit as ζ → 0."""
+    given = {name: getattr(assumptions, name) for name in ("beta", "s", "alpha")}
+    found = {
+        method: sympy.S(rate(**given, method=method).theta).xreplace({symbols.zeta: sympy.S.Zero})
+        for method in ("theorem", "convex", "chaining")
+    }
+    return {method: float(theta) for method, theta in found.items() if theta.is_number}
+
+
+def notes(setting: Setting, size: Size) -> tuple[str, ...]:
+    """Return what a reader should know about what was, and was not, predicted."""
+    problem, epsilon, found = setting.problem, setting.assumptions.epsilon, []
+    if not problem.is_finite and (reason := setting.why_no_forecast(size)):
+        found.append(f"{reason[0].upper()}{reason[1:].rstrip('.')}.")
+    if epsilon.is_number and abs(float(epsilon) - problem.epsilon) > 1e-9 * problem.epsilon:
+        found.append(
+            f"The assumptions have ε = {float(epsilon):g}, but the fits have ε = {problem.epsilon:g}."
+        )
+    if problem.is_finite:
+        found.append("The population is the table itself, not the world that it came from.")
+    return tuple(found)
+
+
+def _floats(assumptions: Assumptions, *names: str) -> dict[str, float]:
+    values = {name: getattr(assumptions, name) for name in names}
+    return {name: min(float(value), sys.float_info.max) for name, value in values.items() if value.is_number}

@@ -1,0 +1,86 @@
+"""One run: draw a sample, fit it, and measure the fit. This is all that a worker does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svmr_bounds.experiments.record import Run
+from svmr_solver import solve
+from svmr_solver.inputs import Array
+from svmr_solver.loss import epsilon_insensitive, project
+from svmr_solver.machine import single_threaded_blas
+from svmr_solver.solution import Solution
+
+if TYPE_CHECKING:
+    from svmr_bounds.problems.problem import Problem
+
+
+def generator(seed: int, m: int, repeat: int) -> np.random.Generator:
+    """Return the random stream of one run, which depends on nothing else in the study."""
+    # A large m fills two words of the key, so it comes last to keep the keys distinct.
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(repeat, m)))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """What the runs at one sample size share. `population` is f_λ."""
+
+    problem: Problem
+    seed: int
+    m: int
+    lam: float
+    tolerance: float
+    sensitivity: float
+    population: Solution
+    population_excess: float
+
+    def run(self, repeats: Sequence[int]) -> list[Run]:
+        """Measure the repeats named, on one thread."""
+        with single_threaded_blas():
+            return [self._measure(repeat) for repeat in repeats]
+
+    def fit(self, repeat: int) -> tuple[Array, Array, Array | None, Solution]:
+        """Return the inputs, targets and weights of one run's sample, and the fit to it."""
+        problem = self.problem
+        X, y, weights = problem.draw(self.m, generator(self.seed, self.m, repeat))
+        fit = solve(
+            problem.kernel, X, y, lam=self.lam, epsilon=problem.epsilon, weights=weights, tol=self.tolerance
+        )
+        return X, y, weights, fit
+
+    def _measure(self, repeat: int) -> Run:
+        problem = self.problem
+        X, y, weights, fit = self.fit(repeat)
+        excess = self._excess(fit)
+        baseline = epsilon_insensitive(y, problem.f_star(X), problem.epsilon)
+
+        def empirical_excess(values: Array) -> float:
+            losses = epsilon_insensitive(y, values, problem.epsilon)
+            return float(np.average(losses - baseline, weights=weights))
+
+        gap = max(fit.gap, 0.0)
+        return Run(
+            repeat=repeat,
+            excess=excess,
+            error=min(self.sensitivity * math.sqrt(gap * fit.objective / self.lam), 2 * problem.M),
+            gap=gap,
+            norm=fit.norm,
+            fit_deviation=excess - empirical_excess(project(fit.predict(X), problem.M, problem.epsilon)),
+            population_deviation=empirical_excess(self.population.predict(X)) - self.population_excess,
+            quadrature=abs(self._excess(fit, refinement=2) - excess) if repeat == 0 else None,
+        )
+
+    def _excess(self, fit: Solution, refinement: int = 1) -> float:
+        excess = float(self.problem.excess_risk(fit.predict, refinement=refinement, centred=True))
+        return min(max(excess, 0.0), 2 * self.problem.M)
+
+
+def sensitivity(problem: Problem) -> float:
+    """Return E √K(x, x), the most that the risk can change as a fit moves by 1 in the kernel's norm."""
+    X, weights = problem.nodes()
+    return float(weights @ np.sqrt(problem.kernel.diagonal(X)))

@@ -1,0 +1,113 @@
+"""What a study found, in sentences that every medium shares."""
+
+from collections.abc import Callable, Sequence
+
+from svmr_bounds.experiments.inference import Estimate
+from svmr_bounds.experiments.record import Record
+from svmr_bounds.experiments.summary import Summary
+from svmr_bounds.experiments.verdicts import FALSE_REFUTATION, Verdict, overall, repeats_needed
+from svmr_bounds.planning import statement
+from svmr_bounds.symbolic.display import decimal
+
+
+def title(record: Record) -> str:
+    """Say what was run."""
+    done, planned = sum(len(size.runs) for size in record.sizes), sum(size.repeats for size in record.sizes)
+    runs = f"{done} runs" if done == planned else f"unfinished, {done} of {planned} runs"
+    return f"{record.name}: {runs}, seed {record.identity.seed}, δ = {decimal(record.identity.delta)}"
+
+
+def rate(record: Record, exponent: Estimate | None) -> list[str]:
+    """Set the observed exponent beside the proven ones."""
+    sentences = []
+    if record.theta:
+        named = ", ".join(f"{decimal(theta, 3)} ({method})" for method, theta in record.theta.items())
+        sentences.append(f"Proven exponent θ, each at its own λ: {named}.")
+    if exponent:
+        value, low, high = (f"{round(number, 2) + 0:.2f}" for number in exponent)
+        sentences.append(f"Observed exponent of the mean: {value} (95% interval {low} to {high}).")
+    if exponent and record.theta and exponent.low > min(record.theta.values()):
+        sentences.append("A rate faster than θ is consistent with an upper bound.")
+    elif exponent and record.theta and exponent.high < min(record.theta.values()):
+        sentences.append("A rate slower than θ over these sizes refutes nothing; only runs above a bound do.")
+    return sentences
+
+
+def legend(summaries: Sequence[Summary]) -> list[str]:
+    """Explain the table of every method's bound."""
+    sentences = ["In brackets is each bound over the observed quantile."]
+    if any(claim.value and not claim.is_at(at.size.lam) for at in summaries for claim in at.size.bounds):
+        sentences.append("* Proven only for that method's own λ, so these fits do not test it.")
+    return sentences
+
+
+def verdict(summaries: Sequence[Summary]) -> list[str]:
+    """Give the verdict, and what stands behind it at each size."""
+    sentences = [f"Verdict: {overall([at.verdict for at in summaries])}."]
+    for kind in Verdict:
+        if group := [at for at in summaries if at.verdict is kind]:
+            sizes = ", ".join(str(statement.size(at.size.m)) for at in group)
+            sentences.append(f"At m = {sizes} {_EXPLANATIONS[kind](group)}")
+    return sentences
+
+
+def caveats(record: Record, summaries: Sequence[Summary]) -> list[str]:
+    """Say how precise the measurements are, and what could not be predicted."""
+    sentences = ["Intervals are 95% confidence intervals."]
+    if measured := [at for at in summaries if at.size.runs]:
+        last = max(measured, key=lambda at: at.size.m)
+        gap, error = (decimal(float(last.observed(name).max()), 2, up=True) for name in ("gap", "error"))
+        sentences.append(
+            f"At m = {statement.size(last.size.m)} the solver's relative gap is at most {gap}, which can "
+            f"move an excess risk by {error} at worst; the verdicts allow for it."
+        )
+        if last.quadrature:
+            sentences.append(f"A finer quadrature moves it by {decimal(last.quadrature, 2)}.")
+    return [*sentences, *record.notes]
+
+
+def _bound(group: Sequence[Summary]) -> str:
+    names = " or ".join(dict.fromkeys(at.size.tested.method for at in group))
+    marks = " or ".join(dict.fromkeys(str(at.size.tested.mark) for at in group))
+    return f"the {names} bound, on {marks} constants,"
+
+
+def _refuted(group: Sequence[Summary]) -> str:
+    chance = decimal(max(min(at.tally.p_value for at in group if at.tally), 1e-300), 2, up=True)
+    return (
+        f"{_bound(group)} is exceeded more often than δ allows (p ≤ {chance}). A true bound is refuted by at "
+        f"most {FALSE_REFUTATION:.0%} of studies, so suspect the constants."
+    )
+
+
+def _holds(group: Sequence[Summary]) -> str:
+    return f"{_bound(group)} is exceeded with probability below δ, by an exact binomial test at the 5% level."
+
+
+def _undecided(group: Sequence[Summary]) -> str:
+    text = f"{_bound(group)} is neither confirmed nor refuted."
+    tallies = [at.tally for at in group if at.tally]
+    if any(tally.suspects > tally.violations for tally in tallies):
+        return f"{text} Some runs are closer to it than the solver's precision can resolve."
+    needed = decimal(repeats_needed(group[0].delta), 6)
+    return f"{text} Confirming it takes {needed} repeats with none above it, and more if some are."
+
+
+def _vacuous(group: Sequence[Summary]) -> str:
+    return (
+        f"{_bound(group)} is vacuous: no excess risk can exceed 2M = {decimal(group[0].ceiling)}, so staying "
+        "under it confirms nothing."
+    )
+
+
+def _no_bound(group: Sequence[Summary]) -> str:
+    return f"the fits were only simulated ({group[0].size.tested.reason})."
+
+
+_EXPLANATIONS: dict[Verdict, Callable[[Sequence[Summary]], str]] = {
+    Verdict.REFUTED: _refuted,
+    Verdict.UNDECIDED: _undecided,
+    Verdict.HOLDS: _holds,
+    Verdict.VACUOUS: _vacuous,
+    Verdict.NO_BOUND: _no_bound,
+}
