@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmr_bounds.methods import power_law
+from svmr_bounds.methods import derivation
 from svmr_bounds.methods.protocol import Method, Query, Verified, require
 from svmr_bounds.paper.propositions import EXCESS
 from svmr_bounds.paper.recursion import C1, COROLLARY, ORDERS
@@ -28,21 +28,21 @@ class Corollary(Method[CorollaryCertificate]):
     name = "corollary"
 
     def refusal(self, query: Query) -> str | None:
-        return power_law.refusal(query)
+        return derivation.refusal(query)
 
     def search(self, query: Query) -> CorollaryCertificate:
         return CorollaryCertificate()
 
     def verify(self, query: Query, certificate: CorollaryCertificate) -> Verified:
-        at = power_law.point(query)
-        lam, size = power_law.schedule(query.m, COROLLARY_GAMMA.exact(at))
+        at = derivation.point(query)
+        lam, size = derivation.schedule(query.m, COROLLARY_GAMMA.exact(at))
         require(lam <= 1, "λ must be at most 1")
         # The proof bounds each of three terms by the same λ^β.
         third = COROLLARY.ball({**at, symbols.m: size}) / 3
-        return Verified(lam, dict.fromkeys(ORDERS.terms, third), power_law.RESTS_ON)
+        return Verified(lam, dict.fromkeys(ORDERS.terms, third), derivation.RESTS_ON)
 
     def steps(self, query: Query, certificate: CorollaryCertificate) -> list[str]:
-        at = power_law.point(query)
+        at = derivation.point(query)
         gamma, theta = COROLLARY_GAMMA.exact(at), COROLLARY_THETA.exact(at)
         value = 3 * self.verify(query, certificate).terms["capacity"]
         orders = (
@@ -50,15 +50,15 @@ class Corollary(Method[CorollaryCertificate]):
             r"+ \frac{1}{m} \lambda^{\frac{\beta - 1}{2}} + \lambda^\beta"
         )
         bound = rf"{EXCESS.tex} \le \tilde{{c}}_1 t \left({orders}\right)"
-        exponents = [power_law.exact(COROLLARY_GAMMA, gamma), power_law.exact(COROLLARY_THETA, theta)]
-        conclusion = rf"{EXCESS.tex} \le {latex(COROLLARY.body)} \le {power_law.above(value)}"
+        exponents = [derivation.exact(COROLLARY_GAMMA, gamma), derivation.exact(COROLLARY_THETA, theta)]
+        conclusion = rf"{EXCESS.tex} \le {latex(COROLLARY.body)} \le {derivation.above(value)}"
         return [
-            power_law.error_bound(at),
+            derivation.error_bound(at),
             r"Comparing with $f = 0$ shows that $R = \sqrt{M / \lambda}$ serves for every sample. "
             r"Take $t = \log(3/\delta) \ge 1$. By (A1), and since $\lambda \le 1$, "
             r"with confidence $1 - \delta$,"
-            f"\n{gathered([bound], end=',')}\nwhere\n{power_law.collected(C1, at)}",
-            f"Put\n{gathered(exponents)}\n{power_law.schedule_note(query, gamma)}, "
+            f"\n{gathered([bound], end=',')}\nwhere\n{derivation.collected(C1, at)}",
+            f"Put\n{gathered(exponents)}\n{derivation.schedule_note(query, gamma)}, "
             r"which makes each of the three terms at most $\lambda^\beta = m^{-\theta}$. "
             r"With $\tilde{c}_2 = 3 \tilde{c}_1$,"
             f"\n\\[ {conclusion}. \\qedhere \\]",

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 from flint import arb
 
-from svmr_bounds.methods import power_law, profiles
+from svmr_bounds.methods import derivation, profiles
 from svmr_bounds.methods.protocol import Method, Query, Verified, missing, require
 from svmr_bounds.methods.search import Array, from_log, log, log_lam_range
 from svmr_bounds.paper.propositions import ERROR_BOUND, EXCESS, FACTOR, FIRST_RADIUS, TAU
@@ -21,7 +21,7 @@ from svmr_bounds.symbolic.logarithms import log_function
 from svmr_bounds.symbolic.symbols import D, R, k0, lam, t, tau
 
 MAX_STEPS = 1000
-_POINTS, _TOLERANCE = 17, 1e-4
+_POINTS, _TOLERANCE = 17, 1e-6
 
 # Proposition 4.3 is a floor that R does not touch, and a power of R.
 _CAPACITY = ERROR_BOUND.terms["capacity"].xreplace({tau: FACTOR.left * TAU.terms["capacity"]})
@@ -47,16 +47,16 @@ class Iterated(Method[IteratedCertificate]):
 
     def refusal(self, query: Query) -> str | None:
         given = query.assumptions
-        return missing(given, *power_law.CONSTANTS) or profiles.lacks(given, "approximation")
+        return missing(given, *derivation.CONSTANTS) or profiles.lacks(given, "approximation")
 
     @precise()
     def search(self, query: Query) -> IteratedCertificate:
         # Each step multiplies the error of log R by r, and more steps cost confidence.
-        steps = np.arange(1 + math.ceil(math.log(1e-6) / log(power_law.exponents(query).r)))
+        steps = np.arange(1 + math.ceil(math.log(1e-6) / log(derivation.exponents(query).r)))
         log_bound = _log_bound(query, len(steps))
         if query.lam is not None:
             values = log_bound(np.full((len(steps), 1), log(query.lam)))
-            return IteratedCertificate(query.lam, int(values.argmin()))
+            return IteratedCertificate(query.lam, _fewest_steps(values))
         # For each k the logarithm of the bound is convex in log λ, but their minimum is not.
         low, high = (np.full(len(steps), end) for end in log_lam_range(query))
         while True:
@@ -64,7 +64,7 @@ class Iterated(Method[IteratedCertificate]):
             values = log_bound(grid)
             best = values.argmin(axis=1)
             if (high - low).max() < _TOLERANCE * _POINTS:
-                k = int(values.min(axis=1).argmin())
+                k = _fewest_steps(values)
                 return IteratedCertificate(from_log(grid[k, best[k]]), k)
             low, high = (grid[steps, np.clip(best + side, 0, _POINTS - 1)] for side in (-1, 1))
 
@@ -80,28 +80,34 @@ class Iterated(Method[IteratedCertificate]):
 
     def steps(self, query: Query, certificate: IteratedCertificate) -> list[str]:
         at, _ = _point(query, certificate)
-        radii, above = _radii(at, certificate.k), power_law.above
+        radii, above = _radii(at, certificate.k), derivation.above
         rows = " \\\\\n".join(
             " & ".join(
                 [str(j), above(radius), *(above(each.ball(at | {R: radius})) for each in (TAU, ERROR_BOUND))]
             )
             for j, radius in enumerate(radii)
         )
-        terms = self.verify(query, certificate).terms.values()
+        terms = [above(term) for term in self.verify(query, certificate).terms.values()]
         confidence = latex(CONFIDENCE).replace("k_0", "k")
+        choices = (
+            rf"D(\lambda) \le {above(at[D])}, \quad k = {certificate.k}, \quad "
+            rf"t = {confidence} \le {above(at[t])}"
+        )
+        conclusion = [
+            rf"{EXCESS.tex} &\le {terms[0]} + {terms[1]}",
+            rf"&\quad + {' + '.join(terms[2:])}.",
+        ]
         return [
-            power_law.error_bound(at),
-            rf"Call that bound $B(R)$, with $D(\lambda) \le {above(at[D])}$. Take $k = {certificate.k}$ and "
-            rf"$t = {confidence} \le {above(at[t])}$. Comparing with $f = 0$ shows that "
-            r"$R_0 = \sqrt{M / \lambda}$ serves for every sample. Since the bound covers "
-            r"$\lambda \|f_{\mathbf{z},\lambda}\|_K^2$, if $R_j$ serves then so does "
-            r"$R_{j+1} = \min\{R_j, \sqrt{B(R_j) / \lambda}\}$, outside the event for $R_j$. "
+            derivation.error_bound(at),
+            f"Call that bound $B(R)$, with\n\\[ {choices}. \\]\n"
+            r"Comparing with $f = 0$ shows that the radius $R_0 = \sqrt{M / \lambda}$ serves for every "
+            r"sample. Outside the event for $R_j$, if that radius serves then so does"
+            "\n\\[ R_{j+1} = \\min\\{R_j, \\sqrt{B(R_j) / \\lambda}\\}. \\]\n"
             "These radii do not depend on the sample. Rounded up, they are\n"
             "\\[ \\begin{array}{c|ccc}\nj & R_j & \\tau & B(R_j) \\\\ \\hline\n"
             f"\\rule{{0pt}}{{2.6ex}}{rows}\n\\end{{array}} \\]",
-            r"The $k + 1$ events together have probability at most $\delta$. Outside them, "
-            rf"${EXCESS.tex} \le B(R_k)$, whose five terms are at most "
-            f"{power_law.listed([f'${above(term)}$' for term in terms])}.",
+            r"The $k + 1$ events together have probability at most $\delta$. Outside them, term by term,"
+            "\n\\begin{align*}\n" + " \\\\\n".join(conclusion) + " \\qedhere\n\\end{align*}",
         ]
 
 
@@ -136,3 +142,9 @@ def _log_bound(query: Query, rows: int) -> Callable[[Array], Array]:
         return np.where(np.isnan(values), np.inf, values)
 
     return log_bound
+
+
+def _fewest_steps(values: Array) -> int:
+    """Return the first row that is as good as any, to rounding."""
+    least = values.min(axis=1)
+    return int(np.argmax(least <= least.min() + 1e-12))

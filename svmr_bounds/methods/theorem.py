@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sympy
 from flint import arb
 
-from svmr_bounds.methods import power_law
+from svmr_bounds.methods import derivation
 from svmr_bounds.methods.protocol import Method, Query, Verified, require
 from svmr_bounds.paper.exponents import Exponents, no_rate
 from svmr_bounds.paper.propositions import EXCESS
@@ -21,7 +21,6 @@ from svmr_bounds.symbolic.signs import is_positive
 
 # Past this many steps the exponent gains less than 2^−60 of itself, and the constant only grows.
 _MOST_USEFUL_STEPS = 60
-_LISTED_RADII = 6
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,16 @@ class Theorem(Method[TheoremCertificate]):
     name = "theorem"
 
     def refusal(self, query: Query) -> str | None:
-        if reason := power_law.refusal(query):
+        if reason := derivation.refusal(query):
             return reason
-        largest = power_law.exponents(query).capacity_rate
+        largest = derivation.exponents(query).capacity_rate
         if query.zeta is not None and not is_positive(largest - query.zeta):
             return no_rate(brief(query.zeta), brief(largest))
         return None
 
     @precise()
     def search(self, query: Query) -> TheoremCertificate:
-        exact = power_law.exponents(query)
+        exact = derivation.exponents(query)
         if query.zeta is not None:
             return TheoremCertificate(query.zeta, int(exact.steps(query.zeta)))
         at = query.balls()
@@ -70,48 +69,52 @@ class Theorem(Method[TheoremCertificate]):
         return TheoremCertificate(exact.best_zeta(best), best)
 
     def verify(self, query: Query, certificate: TheoremCertificate) -> Verified:
-        exponents, zeta = power_law.exponents(query), certificate.zeta
+        exponents, zeta = derivation.exponents(query), certificate.zeta
         require(query.zeta is None or zeta == query.zeta, "its ζ is not the one asked for")
         require(is_positive(zeta) and is_positive(exponents.capacity_rate - zeta), "ζ must leave θ above 0")
         require(certificate.k0 == exponents.steps(zeta), "k₀ is not the number of steps that ζ needs")
         at = _point(query, certificate)
-        lam, size = power_law.schedule(query.m, GAMMA.exact(at))
+        lam, size = derivation.schedule(query.m, GAMMA.exact(at))
         require(lam <= 1 and _confidence(query, certificate.k0) >= 1, "λ ≤ 1 ≤ t must hold")
         decay = size ** -THETA.ball(at)
         terms = {name: term * decay for name, term in CONSTANT.term_balls(at).items()}
-        return Verified(lam, terms, power_law.RESTS_ON)
+        return Verified(lam, terms, derivation.RESTS_ON)
 
     def steps(self, query: Query, certificate: TheoremCertificate) -> list[str]:
         at, k0 = _point(query, certificate), certificate.k0
         verified, gamma = self.verify(query, certificate), GAMMA.exact(at)
         t = _confidence(query, k0)
-        shown = sorted({*range(min(k0, _LISTED_RADII - 1)), k0})
         chosen = {**at, symbols.t: t, symbols.lam: verified.lam}
         radii = [
-            rf"$R^{{({k})}} \le {power_law.above(RADIUS.ball({**chosen, symbols.k: k}))}$" for k in shown
+            rf"R^{{({k})}} \le {derivation.above(RADIUS.ball({**chosen, symbols.k: k}))}"
+            for k in sorted({0, min(1, k0), k0})
         ]
-        constants = [power_law.valued(part, at) for part in (*CONSTANT.parts, CONSTANT)]
-        value = power_law.above(sum(verified.terms.values(), arb(0)))
+        choices = [
+            rf"\zeta = {brief(certificate.zeta).tex}, \quad k_0 = {k0}",
+            rf"t = {latex(CONFIDENCE)} \le {derivation.above(t)}",
+            r", \quad ".join(radii),
+        ]
+        constants = [derivation.valued(part, at) for part in (*CONSTANT.parts, CONSTANT)]
+        value = derivation.above(sum(verified.terms.values(), arb(0)))
         return [
-            power_law.error_bound(at),
+            derivation.error_bound(at),
             r"For $t, R \ge 1$, (A1) turns this into"
-            f"\n\\[ {ORDERS.line().tex}, \\tag{{$*$}} \\]\nwhere\n{power_law.collected(C3, at)}",
-            f"Put\n{gathered([power_law.exact(GAMMA, gamma)])}\n{power_law.schedule_note(query, gamma)}. "
-            r"Comparing with $f = 0$ gives $\|f_{\mathbf{z},\lambda}\|_K \le \sqrt{M / \lambda}$, and each "
-            r"use of $(*)$ bounds $\lambda \|f_{\mathbf{z},\lambda}\|_K^2$ anew. By induction, after $k$ uses "
-            r"$\|f_{\mathbf{z},\lambda}\|_K$ is at most"
+            f"\n{gathered([ORDERS.line().tex], end=',')}\nwhere\n{derivation.collected(C3, at)}",
+            f"Put\n{gathered([derivation.exact(GAMMA, gamma)])}\n{derivation.schedule_note(query, gamma)}. "
+            r"Comparing with $f = 0$ bounds the norm of $f_{\mathbf{z},\lambda}$ by $\sqrt{M / \lambda}$, "
+            r"and each use of the last inequality bounds it anew. By induction, after $k$ uses it is at most"
             f"\n{gathered([RADIUS.line().tex])}\n"
-            rf"Take $\zeta = {brief(certificate.zeta).tex}$, for which $k_0 = {k0}$ steps are enough, and "
-            rf"$t = {latex(CONFIDENCE)} \le {power_law.above(t)}$, so that the $k_0 + 1$ events together "
-            rf"have probability at most $\delta$. Then {power_law.listed(radii)}.",
-            r"A last use of $(*)$, at $R^{(k_0)}$, gives the bound $\tilde{c} \, m^{-\theta}$ with"
-            f"\n{gathered([power_law.exact(THETA, THETA.exact(at)), *constants])}\n"
-            rf"Hence ${EXCESS.tex} \le {value}$.",
+            r"Given $\zeta$, we stop after $k_0$ steps, and choose $t$ so that the $k_0 + 1$ events together "
+            r"have probability at most $\delta$:"
+            f"\n{gathered(choices)}",
+            r"One more use, at $R^{(k_0)}$, gives the bound $\tilde{c} \, m^{-\theta}$ with"
+            f"\n{gathered([derivation.exact(THETA, THETA.exact(at)), *constants])}\n"
+            rf"Hence \[ {EXCESS.tex} \le \tilde{{c}} \, m^{{-\theta}} \le {value}. \qedhere \]",
         ]
 
 
 def _point(query: Query, certificate: TheoremCertificate) -> dict[sympy.Symbol, sympy.Expr]:
-    return power_law.point(query) | {
+    return derivation.point(query) | {
         symbols.zeta: certificate.zeta,
         symbols.k0: sympy.Integer(certificate.k0),
     }

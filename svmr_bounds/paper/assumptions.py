@@ -13,7 +13,7 @@ import sympy
 from svmr_bounds.paper.statements import statements
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.arguments import checked
-from svmr_bounds.symbolic.display import Table, Tabular
+from svmr_bounds.symbolic.display import Math, Table, Tabular
 from svmr_bounds.symbolic.exact import Value, one_of
 
 if TYPE_CHECKING:
@@ -186,14 +186,10 @@ class Assumptions(Tabular):
         return {getattr(symbols, name): getattr(self, name) for name in _CONSTANTS}
 
     def table(self) -> Table:
-        rows = [
-            [
-                {"epsilon": "ε", "kappa": "κ"}.get(name, name),
-                statement,
-                *dataclasses.astuple(self._shown_basis(name)),
-            ]
-            for name, statement in statements(self).items()
-        ]
+        rows: list[list[str | Math]] = []
+        for name, statement in statements(self).items():
+            basis = self._shown_basis(name)
+            rows.append([{"epsilon": "ε", "kappa": "κ"}.get(name, name), statement, basis.mark, basis.reason])
         return Table(["name", "statement", "mark", "reason"], rows)
 
     def to_dict(self) -> dict[str, Any]:

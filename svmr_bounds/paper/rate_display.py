@@ -77,7 +77,7 @@ def latex(rate: Rate) -> str:
             rf"\gamma = {brief(case.gamma).tex}",
             rf"\theta = {_exponent(case.theta, rate.zeta).tex}",
         ]
-        lines += [r", \quad ".join(exponents)] if rate.gamma.is_number else exponents
+        lines += [r", \quad ".join(exponents)] if rate.theta.is_number else exponents
         lines += [rf"\ell = {brief(case.log_power).tex}"] * (case.log_power != 0)
         lines += [rf"\text{{since }} {case.condition.tex}"] * (rate.method != "convex")
     else:

@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 
 # What a line of an article holds, with room for a paragraph's indent.
-_CHARACTERS_A_LINE = 68
+_CHARACTERS_A_LINE = 64
 
 
 class Result(ABC):

@@ -88,8 +88,12 @@ def brief(value: sympy.Expr) -> Math:
 
 def is_brief(value: sympy.Expr) -> bool:
     """Tell whether `brief` shows a value exactly."""
-    numbers = [part for part in value.atoms(sympy.Rational) if not _long_decimal(part)]
-    return not value.is_number or sum(int(part.p * part.q).bit_length() for part in numbers) < 80
+    if not value.is_number or _short_decimal(value):
+        return True
+    # The first test spares the second from printing thousands of digits.
+    return (
+        all(abs(part.p * part.q) < 10**24 for part in value.atoms(sympy.Rational)) and len(text(value)) <= 24
+    )
 
 
 def _short_decimal(value: sympy.Expr) -> Math | None:
@@ -190,7 +194,7 @@ class _Latex(_Author, LatexPrinter):  # type: ignore[misc]
 
     def _print_Rational(self, expr: sympy.Rational) -> str:
         shown = _long_decimal(abs(expr))
-        return "-" * (expr.p < 0) + (shown.tex if shown else str(super()._print_Rational(abs(expr))))
+        return "-" * bool(expr.p < 0) + (shown.tex if shown else str(super()._print_Rational(abs(expr))))
 
     def _print_Float(self, expr: sympy.Float) -> str:
         return decimal(expr, 15).tex

@@ -53,11 +53,6 @@ def above(value: arb) -> str:
     return decimal(mantissa * sympy.Float(2, 60) ** exponent, up=True).tex
 
 
-def listed(items: list[str]) -> str:
-    """Return the items as a list in a sentence."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
 def error_bound(at: Point) -> str:
     """Return the paragraph that every derivation starts from: Proposition 4.3."""
     statement = gathered([ERROR_BOUND.line().tex], end=",")

@@ -1,0 +1,135 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import svmr_bounds as sb
+from svmr_bounds.paper.equations import EQUATIONS
+
+GIVEN = sb.Assumptions(M=1, epsilon=0.1, kappa=1, beta=1, c_beta=1, s=1, c_s="pi", alpha=1, c_alpha=2)
+sizes = st.floats(-3, 3).map(lambda power: 10**power)
+at_least_1 = st.floats(0, 3).map(lambda power: 10**power)
+points = st.fixed_dictionaries(
+    dict.fromkeys(("M", "epsilon", "kappa", "c_beta", "c_s", "c_alpha"), sizes)
+    | {"beta": st.floats(0.05, 1), "alpha": st.floats(0, 1), "s": st.floats(0.05, 10), "t": at_least_1}
+    | {"R": at_least_1, "m": st.integers(0, 30).map(lambda power: 10**power)}
+)
+
+
+def value(name, point, **changes):
+    return sb.equation(name).evaluate(**point | changes)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("(4.5)", "4.5"),
+        (4.5, "4.5"),
+        ("Eq. 4.5", "4.5"),
+        ("τ", "4.5"),
+        ("τ̃", "tau-root"),
+        ("Proposition 4.3", "prop4.3"),
+        ("prop_4_1", "4.2"),
+        ("Theorem 4.1", "thm4.1"),
+        ("c̃₃", "c3"),
+        (r"\tilde{c}_1", "c1"),
+        ("k₀", "k0"),
+        ("corollary theta", "cor-theta"),
+    ],
+)
+def test_spellings(typed, name):
+    assert sb.equation(typed).name == name
+
+
+def test_an_unknown_name_lists_the_known():
+    with pytest.raises(ValueError, match=r"one of 3\.1, .*got '4\.4'"):
+        sb.equation("4.4")
+
+
+@pytest.mark.parametrize("name", sorted(set(EQUATIONS) - {"tau-root"}))
+def test_expr_is_in_the_public_symbols_and_has_the_same_value(name):
+    equation = sb.equation(name)
+    symbols = {argument: getattr(sb.symbols, argument) for argument in equation.arguments}
+    assert equation.expr.free_symbols <= set(symbols.values())
+    numbers = {"m": 1000, "t": 3, "R": 5, "k": 2, "zeta": "1/100", "s": "3/2", "alpha": "1/4"}
+    point = {argument: sympy.Rational(numbers.get(argument, "1/2")) for argument in symbols}
+    substituted = equation.expr.subs({symbols[argument]: number for argument, number in point.items()})
+    assert equation.evaluate(**point) == pytest.approx(float(substituted), rel=1e-14)
+    assert pickle.loads(pickle.dumps(equation)).latex() == equation.latex()
+
+
+def test_the_decomposition_and_the_deviation():
+    risks = {"risk_lam": 3, "risk_star": 2, "norm_lam": 4, "risk_z": 7, "empirical_z": 1, "empirical_lam": 5}
+    assert value("3.1", risks, lam=0.5) == (3 - 2 + 8) + (7 - 1 + 5 - 3)
+    assert value("prop4.2", {"tau": 4, "alpha": 1, "excess": 9}) == 16 + 24
+    assert value("prop4.2", {"tau": 4, "alpha": 0, "excess": 0}) == 16 + 16
+
+
+def test_d_can_be_given():
+    point = {"m": 100, "t": 2, "lam": 0.25}
+    expected = 7 * 2 / 600 * 4 + 8 * 1.1 * 2 / 300 + 8 / 100 + 4
+    assert sb.equation("4.2").evaluate(GIVEN, D=4, **point) == pytest.approx(expected)
+
+
+@given(points)
+def test_each_inequality_of_the_proof_dominates_the_one_before(point):
+    lam = min(value("lambda", point), 1)
+    chain = [value(name, point, lam=lam) for name in ("prop4.3", "4.7", "4.8")]
+    assert chain[0] <= chain[1] <= chain[2] * (1 + 1e-12)
+
+    radius = max(1, math.sqrt(point["M"] / lam))
+    for k in range(4):
+        printed = value("4.9", point, lam=lam, k=k)
+        assert radius <= printed
+        radius = math.sqrt(value("4.8", point, lam=lam, R=printed) / lam)
+
+
+@given(points)
+def test_tau_is_above_the_root_wherever_it_matters(point):
+    root, tau = value("tau-root", point), value("4.5", point)
+    assert root <= tau or tau > point["M"] + point["epsilon"]
+    assert value("tau-root", point, t=[point["t"]]) == pytest.approx([root], rel=1e-12)
+
+
+def test_exponents_over_arrays():
+    assert value("gamma", {"beta": [0.5, 1], "alpha": 1, "s": 1}).tolist() == [0.8, 0.5]
+    assert value("theta", {"beta": [0.5, 1], "alpha": 1, "s": 1, "zeta": 0.01}) == pytest.approx([0.39, 0.49])
+    ties = [0.125, 0.03125, 0.0312499999999999, 0.6]
+    assert value("k0", {"beta": 1, "alpha": 1, "s": 1, "zeta": ties}).tolist() == [0, 1, 2, 0]
+
+
+@pytest.mark.parametrize("name", ["4.5", "prop4.3", "cor4.1", "thm4.1"])
+def test_integer_arrays_give_the_scalar_results(name):
+    equation, rest = sb.equation(name), {"t": 3, "R": 5, "lam": 0.001, "delta": 0.05, "zeta": 0.01}
+    expected = [equation.evaluate(GIVEN, m=m, **rest) for m in (10**7, 10**12)]
+    assert equation.evaluate(GIVEN, m=np.array([10**7, 10**12]), **rest) == pytest.approx(expected, rel=1e-13)
+
+
+def test_a_huge_sample_does_not_underflow():
+    tau = sb.equation("4.5")
+    assert tau.evaluate(GIVEN, m=10**400, t=3, R=1) == pytest.approx(
+        223 / 15 * math.sqrt(math.pi) * 1e-200, rel=1e-13, abs=0
+    )
+    assert tau.evaluate(GIVEN, m="1e400", t=3, R=1, s=0.001) == 5e-324
+
+
+@pytest.mark.parametrize(("name", "outside"), [("4.7", {"R": 0.5}), ("4.7", {"t": 0.5}), ("4.9", {"lam": 2})])
+def test_conditions_are_checked(name, outside):
+    with pytest.raises(ValueError, match=f"{next(iter(outside))} must be in"):
+        sb.equation(name).evaluate(GIVEN, **{"m": 10, "t": 2, "R": 2, "lam": 0.1, "k": 1} | outside)
+
+
+def test_latex_keeps_tau_and_the_papers_order():
+    tex = sb.equation("prop4.3").line().tex
+    marks = [r"\frac{7 \kappa t}{3 m}", r"16 (M + \varepsilon)", r"2 c_{\alpha}", r"72 \tau", r"4 D(\lambda)"]
+    assert sorted(marks, key=tex.index) == marks
+
+
+def test_every_equation_fits_the_page(compile_latex):
+    page = "\n\n".join(equation.latex() for equation in EQUATIONS.values())
+    assert page.isascii()
+    assert r"Overfull \hbox" not in compile_latex(page)
