@@ -2,6 +2,7 @@
 
 import math
 
+from svmr_solver.definiteness import require_definite
 from svmr_solver.dual import Dual, Iterate
 from svmr_solver.inputs import Array
 from svmr_solver.solvers.interior_point import full_matrix
@@ -12,6 +13,7 @@ from svmr_solver.solvers.markov.chains import is_markov
 
 def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
     """Solve `dual` to the relative gap `tol`, from the feasible coefficients `start` if they are given."""
+    require_definite(dual.kernel, dual.X)
     m, columns = dual.X.shape
     if columns == 1 and is_markov(dual.kernel):
         return markov.solve(dual, tol, max_iter, start)

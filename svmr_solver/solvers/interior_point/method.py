@@ -60,7 +60,7 @@ def solve(dual: Dual, system: System, tol: float, max_iter: int | None, start: A
 
 
 def _certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidate:
-    coef = dual.feasible(np.nan_to_num(coef))
+    coef = dual.feasible(coef)
     fitted = system.multiply(coef)
     return Candidate(coef, fitted, iteration, system.gap(dual, coef, fitted))
 

@@ -48,9 +48,9 @@ class Point:
     def advance(self) -> None:
         """Take the corrector step, aimed as far down the central path as the predictor showed to be safe."""
         state, predicted, floor = self.state, self.predicted, self.system.floor
-        self.reach[:] = 1
-        second_order = steps.predict(state, predicted, floor, self.reach)
-        length = 1 / self.reach.max()
+        self.pull[:], self.reach[:] = 0, 1
+        steps.predict(state, predicted, floor, self.reach, self.pull)
+        length, second_order = 1 / self.reach.max(), self.pull.sum()
         shrinkage = min(max(1 - length + length**2 * second_order / self.complementarity, 1e-3), 1.0)
         mu = shrinkage**3 * self.complementarity * self.share
         self.pull[:] = self.reach[:] = 0
@@ -99,7 +99,7 @@ class Point:
         size = np.abs(excess).mean()
         if not size < 2 * (np.abs(dual.y).mean() + dual.epsilon):  # far worse than no guess
             return False
-        level = self._level(0.15 * max(size, 1e-3))
+        level = self._level(0.3 * max(size, 1e-3))
         smaller = level + level**2 / (np.hypot(level, excess / 2) + np.abs(excess) / 2)
         state[:, 2], state[:, 3] = smaller - np.minimum(excess, 0.0), smaller + np.maximum(excess, 0.0)
         state[:, :2] = level * self.box / state[:, 2:4]

@@ -47,29 +47,27 @@ def linearise(
     for side in range(2):
         sign, s = 1.0 - 2 * side, state[side]
         for i in range(len(residual)):
-            s[4, i] = sign * residual[i] - epsilon
-        for i in range(len(residual)):
+            s[4, i] = e = sign * residual[i] - epsilon
+            complementarity += s[0, i] * s[2, i] + s[1, i] * s[3, i]
+            loss += (s[0, i] + s[1, i]) * max(e, 0.0)
+        for i in range(len(residual)):  # apart from the sums above, so that it vectorises
             x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
             ease = _predictor(x, t, z, w, e, floor)[0]
             weights[i] += ease
             pull[i] += sign * ease * e
-            complementarity += x * z + t * w
-            loss += (x + t) * (e if e > 0 else 0.0)
     return complementarity, loss
 
 
 @compiled
-def predict(state: Array, predicted: Array, floor: float, reach: Array) -> float:
-    """Record in `reach` the inverse of each row's longest predictor step. Return Σ(dx dz + dt dw)."""
-    second_order = 0.0
+def predict(state: Array, predicted: Array, floor: float, reach: Array, second_order: Array) -> None:
+    """Record in `reach` the inverse of each row's longest predictor step, and add up dx dz + dt dw."""
     for side in range(2):
         sign, s = 1.0 - 2 * side, state[side]
         for i in range(len(predicted)):
             x, t, z, w, e = s[0, i], s[1, i], s[2, i], s[3, i], s[4, i]
             _, grow_x, grow_t = _predictor(x, t, z, w, e + sign * predicted[i], floor)
             reach[i] = max(reach[i], 0.5 + abs(grow_x + 0.5), 0.5 + abs(grow_t + 0.5))
-            second_order -= x * z * grow_x * (1 + grow_x) + t * w * grow_t * (1 + grow_t)
-    return second_order
+            second_order[i] -= x * z * grow_x * (1 + grow_x) + t * w * grow_t * (1 + grow_t)
 
 
 @compiled

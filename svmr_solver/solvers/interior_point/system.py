@@ -6,10 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
+from svmr_solver.definiteness import SLACK, NotDefinite
 from svmr_solver.dual import Dual, Gap
 from svmr_solver.inputs import Array
 
 Inverse = Callable[[Array], Array]
+_BOOSTS = np.logspace(-10, 2, 7)
 
 
 class System(ABC):
@@ -34,9 +36,9 @@ class System(ABC):
 
 def cholesky(matrix: Array) -> Array:
     """Return the lower Cholesky factor, raising the diagonal a little if rounding has made that necessary."""
-    for boost in (1e-15, 1e-13, 1e-11, 1e-9, 1e-7):
+    for boost in SLACK * _BOOSTS:
         triangle, failed = dpotrf(matrix.T, lower=True, clean=False)
         if not failed:
             return np.asarray(triangle)
         matrix.flat[:: len(matrix) + 1] *= 1 + boost
-    raise ValueError("the kernel matrix is not positive semidefinite")
+    raise NotDefinite

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 from svmr_solver.dual import Dual, Iterate
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array
-from svmr_solver.kernels import Linear
+from svmr_solver.kernels import Linear, Tabulated
 from svmr_solver.machine import available_memory
 from svmr_solver.solvers.interior_point import method
 from svmr_solver.solvers.low_rank.factor import pivoted_cholesky, sample_rank
@@ -41,7 +41,9 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None, lim
         found = method.solve(dual, LowRank(factor.rows, factor.residual), tol, max_iter, start)
         support = np.flatnonzero(found.coef)
         exact = Expansion(dual.kernel, dual.X[support], found.coef[support])
-        if found.gap.relative > tol and m * len(support) <= _EXACT_PASS:
+        # A table is quadratic already, and is not trusted to be positive semidefinite, as the allowance needs.
+        tabulated = isinstance(dual.kernel, Tabulated)
+        if tabulated or (found.gap.relative > tol and m * len(support) <= _EXACT_PASS):
             fitted = exact(dual.X)
             found = found._replace(fitted=fitted, gap=dual.gap(found.coef, fitted))
         predictor = _Projection(

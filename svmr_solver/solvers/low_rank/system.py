@@ -43,8 +43,9 @@ class LowRank(System):
     def gap(self, dual: Dual, coef: Array, fitted: Array) -> Gap:
         """Bound the gap over every E that is possible.
 
-        As |Eᵢⱼ| ≤ √(Eᵢᵢ Eⱼⱼ), with s = Σ|aⱼ|√Eⱼⱼ we have |(Ea)ᵢ| ≤ s√Eᵢᵢ and aᵀEa ≤ s². A row's share of the gap
-        is convex in its residual, so is largest at an end of that range; away from the tube's edge it stays 0.
+        As |Eᵢⱼ| ≤ √(Eᵢᵢ Eⱼⱼ), with s = Σ|aⱼ|√Eⱼⱼ we have |(Ea)ᵢ| ≤ s√Eᵢᵢ and aᵀEa ≤ s².
+        A row's share of the gap is convex in its residual, so it is largest at an end of that range;
+        away from the tube's edge it stays 0.
         """
         nominal = dual.gap(coef, fitted)
         s = float(np.abs(coef) @ self.roots)

@@ -59,14 +59,19 @@ class _Chain(System):
 
 def _taylor(h: Array, terms: int) -> Array:
     """Return hᵏ/k! for k < terms."""
-    return np.vander(h, terms, increasing=True) / _FACTORIALS[:terms]
+    powers = np.ones((terms, len(h)))
+    for k in range(1, terms):
+        powers[k] = powers[k - 1] * h / k
+    return powers.T
 
 
 def _noise(moments: Array) -> Array:
     """Return Q for white noise that enters the state's last entry, from moments[n] = ∫ tⁿ/n! · decay(t)² dt."""
     lags = np.arange((moments.shape[1] + 1) // 2)[::-1]
     n = lags[:, None] + lags
-    return moments.take(n, axis=1) * (_FACTORIALS[n] / np.outer(_FACTORIALS[lags], _FACTORIALS[lags]))
+    return np.ascontiguousarray(moments[:, n]) * (
+        _FACTORIALS[n] / np.outer(_FACTORIALS[lags], _FACTORIALS[lags])
+    )
 
 
 def _integrated_brownian(p: int, x: Array) -> _Chain:

@@ -1,0 +1,40 @@
+"""The refusal of kernels that are not positive semidefinite: with those, a small gap would prove nothing."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from svmr_solver import kernels
+from svmr_solver.inputs import Array
+
+_PROVEN = (
+    kernels.Brownian,
+    kernels.Gaussian,
+    kernels.Linear,
+    kernels.Matern,
+    kernels.PeriodicSobolev,
+    kernels.Polynomial,
+)
+_SAMPLE = 500  # a full test would cost more than the fit
+SLACK = 1e-5  # beside the diagonal; it admits a matrix that was computed in float32
+
+
+class NotDefinite(ValueError):
+    """The kernel matrix is not symmetric and positive semidefinite."""
+
+    def __init__(self, evidence: str = "it has a negative eigenvalue") -> None:
+        super().__init__(evidence)
+
+    def __str__(self) -> str:
+        return f"the kernel matrix is not positive semidefinite: {self.args[0]}"
+
+
+def require_definite(kernel: kernels.Kernel, X: Array) -> None:
+    """Test a user's kernel on the first rows of X, which come in no particular order."""
+    if type(kernel) in _PROVEN:
+        return
+    K = kernel.between(X[:_SAMPLE], X[:_SAMPLE])
+    slack = SLACK * np.abs(K).max() + np.finfo(np.float64).tiny
+    if np.abs(K - K.T).max() > slack:
+        raise NotDefinite("it is not symmetric")
+    if dpotrf(K + slack * np.eye(len(K)), lower=True)[1]:
+        raise NotDefinite(f"it has an eigenvalue of {np.linalg.eigvalsh(K)[0]:.3g} or less")

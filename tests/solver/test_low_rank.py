@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from reference_qp import true_gap
+
+from svmr_solver import kernels, solve
+from svmr_solver.dual import Dual
+from svmr_solver.solvers.interior_point import method
+from svmr_solver.solvers.low_rank import solver as low_rank
+from svmr_solver.solvers.low_rank.factor import pivoted_cholesky
+from svmr_solver.solvers.low_rank.system import LowRank
+
+
+def sine(m, columns=1):
+    rng = np.random.default_rng(0)
+    X = rng.random((m, columns))
+    return X, np.sin(6 * X[:, 0]) + rng.normal(0, 0.2, m)
+
+
+def counted(kernel):
+    """Return the kernel as a plain function, and the list of the sizes of the blocks that were asked for."""
+    sizes = []
+
+    def function(X, Z):
+        sizes.append(len(X) * len(Z))
+        return kernel(X, Z)
+
+    return kernels.Custom(function), sizes
+
+
+def test_the_factor_finds_the_rank_and_bounds_its_own_error():
+    X, _ = sine(200, 2)
+    assert len(pivoted_cholesky(kernels.Polynomial(3), X, 0.0, 50).rows) == 10  # the monomials of degree ≤ 3
+    factor = pivoted_cholesky(kernels.Gaussian(3), X, 1e-9, 200)
+    error = kernels.Gaussian(3)(X) - factor.rows.T @ factor.rows
+    assert np.all(np.abs(error) <= np.sqrt(np.outer(factor.residual, factor.residual)))
+    assert factor.residual.max() < 1.1e-9
+    assert pivoted_cholesky(kernels.Gaussian(3), X, 1e-9, 20) is None
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("rank", [9, 11, 13])
+def test_the_allowance_covers_the_true_kernel_when_the_factor_is_crude(rank, fit_intercept):
+    X, y = sine(400)
+    kernel = kernels.Gaussian(20)
+    dual, rows = (
+        Dual(kernel, X, y, np.ones(400), 0.1, fit_intercept),
+        pivoted_cholesky(kernel, X, 0, 50).rows[:rank],
+    )
+    found = method.solve(dual, LowRank(rows, np.zeros(400)), 1e-10, None, None)
+    allowed = LowRank(rows, np.abs(1 - np.sum(rows**2, axis=0))).gap(dual, found.coef, found.fitted)
+    true = true_gap(kernel(X), y, dual.box, 0.1, found.coef, allowed.intercept)
+    assert 100 * found.gap.relative < true <= allowed.relative
+
+
+def test_a_kernel_of_high_rank_is_given_up_after_a_small_sample():
+    X, y = sine(20_000, 8)
+    kernel, sizes = counted(kernels.Gaussian(1))
+    assert low_rank.solve(Dual(kernel, X, y, np.ones(len(y)), 0.1, False), 1e-6, None, None, 200) is None
+    assert sum(sizes) < 10 * len(y)
+
+
+def test_any_kernel_of_low_rank_is_fitted_and_evaluated_in_linear_time():
+    X, y = sine(20_000)
+    kernel, sizes = counted(kernels.Gaussian(5))
+    fit = solve(kernel, X, y, lam=1e-6, epsilon=0.1, fit_intercept=True)
+    values = fit.predict(X)
+    assert fit.converged
+    assert sum(sizes) < 200 * len(y)
+    exact = kernels.Gaussian(5)(X[:100], X) @ fit.coef + fit.intercept
+    np.testing.assert_allclose(values[:100], exact, atol=1e-7)
+
+
+def test_predictions_far_from_the_data_are_those_of_the_expansion():
+    X, y = sine(2000)
+    kernel, new = kernels.Gaussian(5), np.linspace(-2, 3, 101)
+    fit = solve(kernel, X, y, lam=1e-7, epsilon=0.1)
+    np.testing.assert_allclose(fit.predict(new), kernel(new, X) @ fit.coef, atol=1e-6)
+
+
+def test_an_exact_pass_certifies_what_the_allowance_cannot():
+    X, y = sine(1000)
+    kernel = kernels.Gaussian(5)
+    fit = solve(kernel, X, y, lam=1 / (2e6 * 1000), epsilon=0.1, tol=1e-7)
+    assert fit.converged
+    assert true_gap(kernel(X), y, 1e6, 0.1, fit.coef, 0.0) <= 1e-7
+
+
+def test_a_linear_fit_to_unscaled_features_converges():
+    rng = np.random.default_rng(0)
+    X = rng.normal([1000, 20, 0], [5, 10, 0.1], (1500, 3))
+    y = X @ [0.1, -2, 30] + rng.normal(size=1500)
+    fit = solve(kernels.Linear(), X, y, lam=1 / (200 * 1500), epsilon=0.1, fit_intercept=True)
+    assert true_gap(X.astype(np.longdouble) @ X.T, y, 100, 0.1, fit.coef, fit.intercept) <= 1e-6
+    np.testing.assert_allclose(fit.coef @ X, [0.1, -2, 30], rtol=0.1)
