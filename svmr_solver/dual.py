@@ -10,19 +10,6 @@ from svmr_solver.inputs import Array
 from svmr_solver.kernels import Kernel
 
 
-class Iterate(NamedTuple):
-    """A solver's answer: feasible coefficients a, and `fitted` = Ka in float64.
-
-    A solver that can evaluate X ↦ K(X, dual.X) a faster than term by term passes that as `predictor`,
-    a picklable function of checked points.
-    """
-
-    coef: Array
-    fitted: Array
-    iterations: int
-    predictor: Callable[[Array], Array] | None = None
-
-
 class Gap(NamedTuple):
     """The primal value ½aᵀKa + Σ boxᵢ V(yᵢ, (Ka)ᵢ + intercept), and how far above the optimum it can be."""
 
@@ -33,6 +20,20 @@ class Gap(NamedTuple):
     @property
     def relative(self) -> float:
         return self.absolute / self.primal if self.primal > 0 else 0.0 if self.absolute == 0 else np.inf
+
+
+class Iterate(NamedTuple):
+    """A solver's answer: feasible coefficients a, and `fitted` = Ka in float64.
+
+    A solver that can evaluate X ↦ K(X, dual.X) a faster than term by term passes that as `predictor`,
+    a picklable function of checked points. One that has already computed the gap passes it as `gap`.
+    """
+
+    coef: Array
+    fitted: Array
+    iterations: int
+    predictor: Callable[[Array], Array] | None = None
+    gap: Gap | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmr_solver.gram.fused import formula_of
 from svmr_solver.inputs import Array
-from svmr_solver.kernels import Kernel
+from svmr_solver.kernels import Kernel, Linear
+
+BLOCK_ENTRIES = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,5 +22,10 @@ class Expansion:
     def __call__(self, X: Array) -> Array:
         if not len(self.coef) or not len(X):
             return np.zeros(len(X))
-        blocks = np.array_split(X, min(len(X), len(X) * len(self.coef) // 2**17 + 1))
+        if type(self.kernel) is Linear:
+            return X @ (self.coef @ self.centres)
+        if formula := formula_of(self.kernel):
+            # Loaded models may be read-only, which would cost Numba another compilation.
+            return formula.product(X, np.require(self.centres, requirements=["C", "W"]), self.coef)
+        blocks = np.array_split(X, min(len(X), len(X) * len(self.coef) // BLOCK_ENTRIES + 1))
         return np.concatenate([self.kernel.between(block, self.centres) @ self.coef for block in blocks])

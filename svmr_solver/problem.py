@@ -11,6 +11,7 @@ from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array, real, vector, whole
 from svmr_solver.kernels import Kernel, Precomputed, Tabulated, as_kernel
 from svmr_solver.rows import distinct_rows
+from svmr_solver.scaling import check_fit, checked_diagonal
 from svmr_solver.solution import Solution
 from svmr_solver.solvers import choice
 
@@ -84,15 +85,19 @@ def solve(
     offset = float(targets.min() / 2 + targets.max() / 2) if fit_intercept else 0.0
     reach = float(np.abs(targets - offset).max())
     unit = math.ldexp(0.5, math.frexp(reach)[1])
-    box = mass / mass.sum() / (2 * lam * unit)
+    if reach > epsilon and not 1e-100 < lam * unit < 1e100:
+        raise ValueError(f"lam times the size of y must be between 1e-100 and 1e100; got {lam:g} × {reach:g}")
+    box = np.maximum(mass / mass.sum() / np.clip(2 * lam * unit, 1e-101, 1e101), 1e-200)
     dual = Dual(inner, X[rows.first], (targets - offset) / unit, box, epsilon / unit, bool(fit_intercept))
 
+    diagonal = checked_diagonal(dual)
     if reach <= epsilon:  # the tube holds every target
         found = Iterate(np.zeros(len(box)), np.zeros(len(box)), 0)
     else:
         warm = None if start is None else dual.feasible(rows.total(start) / unit)
         found = choice.solve(dual, tol, max_iter, warm)
-    gap = dual.gap(found.coef, found.fitted)
+    gap = found.gap or dual.gap(found.coef, found.fitted)
+    check_fit(dual, diagonal, found, gap)
     support = np.flatnonzero(found.coef)
     return Solution(
         kernel=kernel,
@@ -117,7 +122,7 @@ def _weights(weights: ArrayLike | None, m: int) -> Array:
         raise ValueError(f"weights must be >= 0; got {weights.min()}")
     if weights.max() == 0:
         raise ValueError("weights must not all be zero")
-    return weights
+    return np.ldexp(weights, -math.frexp(weights.max())[1])  # exact, and their sum cannot overflow
 
 
 def _tabulate(values: Array) -> tuple[Kernel, Array]:

@@ -1,0 +1,34 @@
+"""Refusals of problems whose numbers float64 cannot hold, and of fits that expose an indefinite kernel."""
+
+import numpy as np
+
+from svmr_solver.definiteness import SLACK, NotDefinite
+from svmr_solver.dual import Dual, Gap, Iterate
+from svmr_solver.inputs import Array
+
+
+def checked_diagonal(dual: Dual) -> Array:
+    """Return K's diagonal, unless the kernel overflows."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        diagonal = dual.kernel.diagonal(dual.X)
+    if not diagonal.max() < 1e150:
+        raise _badly_scaled(diagonal)
+    if diagonal.min() < -SLACK * abs(diagonal.max()):
+        raise NotDefinite(f"its diagonal holds {diagonal.min():.3g}")
+    return diagonal
+
+
+def check_fit(dual: Dual, diagonal: Array, found: Iterate, gap: Gap) -> None:
+    """Refuse a fit whose squared norm is negative, or that failed because rounding swamps its values."""
+    squared_norm = np.sum(found.coef * found.fitted)
+    if squared_norm < 0 and squared_norm < -SLACK * np.sum(np.abs(found.coef) * np.abs(diagonal) ** 0.5) ** 2:
+        raise NotDefinite("the fitted function has a negative squared norm")
+    if not gap.relative < 0.5 and diagonal.max() * dual.box.max() > 1e15:
+        raise _badly_scaled(diagonal)
+
+
+def _badly_scaled(diagonal: Array) -> ValueError:
+    return ValueError(
+        f"the kernel's scaling is beyond float64 at this lam: K(x, x) reaches {diagonal.max():.3g}. "
+        "Standardise the columns of X, or raise lam (lower C)"
+    )

@@ -1,0 +1,185 @@
+"""Packs: short vectors of floats that compiled code keeps in SIMD registers.
+
+Numba vectorises neither exp nor an argmax, and keeps no tile of sums in registers, so the hot loops say
+what they mean with packs. The operators + − * / and the functions below act lane by lane, and a number
+beside a pack stands for a pack of copies. LLVM maps a pack to whatever registers the processor has.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+# Four registers, so that each operation on a pack is four independent instructions.
+PACK_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 128
+_INDEX = ir.IntType(32)
+
+
+def lanes(dtype: DTypeLike) -> int:
+    """Return how many numbers of this type a pack holds."""
+    return PACK_BYTES // np.dtype(dtype).itemsize
+
+
+def padded(count: int, dtype: DTypeLike) -> int:
+    """Round `count` up to whole packs."""
+    return count + -count % lanes(dtype)
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Return an uninitialised array that starts on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, dtype=np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % 64)
+
+
+class Pack(types.Type):
+    """Numba's type for a pack of float32 or float64."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.bits = dtype, dtype.bitwidth
+        self.mantissa = 23 if self.bits == 32 else 52
+        count = 8 * PACK_BYTES // self.bits
+        self.floats = ir.VectorType(ir.FloatType() if self.bits == 32 else ir.DoubleType(), count)
+        self.integers = ir.VectorType(ir.IntType(self.bits), count)
+        super().__init__(f"Pack({dtype})")  # type: ignore[no-untyped-call]
+
+
+@register_model(Pack)
+class _PackModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, pack: Pack) -> None:
+        super().__init__(manager, pack, pack.floats)
+
+
+def _operation(
+    emit: Callable[..., Any], name: Any = None, result: Callable[[Pack], Any] = lambda p: p
+) -> Any:
+    """Teach Numba the function whose code is `emit(builder, pack type, *arguments)`.
+
+    The pack type is that of the first pack or array among the arguments. An array and the flat index after
+    it arrive as a pointer, and any other number as a pack.
+    """
+    name = name or emit
+    accepted = (Pack, types.Array) if name is emit else Pack
+
+    def pack_of(kinds: Any) -> Pack | None:
+        return next((Pack(kind.dtype) for kind in kinds if isinstance(kind, accepted)), None)
+
+    def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
+        pack = pack_of((a, b, c, d))
+        return pack and result(pack)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pack: Any = pack_of(signature.args)
+        arguments, given = [], zip(signature.args, values, strict=True)
+        for kind, value in given:
+            if isinstance(kind, types.Array):
+                address = builder.gep(
+                    context.make_array(kind)(context, builder, value).data, [next(given)[1]]
+                )
+                value = builder.bitcast(address, pack.floats.as_pointer())
+            elif not isinstance(kind, Pack):
+                value = _broadcast(builder, pack, context.cast(builder, value, kind, pack.dtype))
+            arguments.append(value)
+        return emit(builder, pack, *arguments) or context.get_dummy_value()
+
+    type_callable(name)(lambda context: typer)
+    for pattern in [(types.VarArg(types.Any),)] if name is emit else _BINARY:
+        lower_builtin(name, *pattern)(lower)
+    return name
+
+
+def _broadcast(builder: Any, pack: Pack, number: Any) -> Any:
+    first = builder.insert_element(pack.floats(ir.Undefined), number, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, pack.floats.count)(None))
+
+
+def _call(builder: Any, pack: Pack, name: str, *arguments: Any, result: Any = None) -> Any:
+    kind = ir.FunctionType(result or pack.floats, [argument.type for argument in arguments])
+    function = get_or_insert_function(builder.module, kind, f"llvm.{name}.v{pack.floats.count}f{pack.bits}")
+    return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+
+def _horner(builder: Any, pack: Pack, x: Any, coefficients: list[float]) -> Any:
+    total = pack.floats(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = _call(builder, pack, "fmuladd", total, x, pack.floats(coefficient))
+    return total
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, pack, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+
+
+_BINARY = [(Pack, Pack), (Pack, types.Number), (types.Number, Pack)]
+_operation(_arithmetic("fadd"), operator.add)
+_operation(_arithmetic("fsub"), operator.sub)
+_operation(_arithmetic("fmul"), operator.mul)
+_operation(_arithmetic("fdiv"), operator.truediv)
+
+# load(array, flat index), store(array, flat index, pack): the array is contiguous and is not bounds-checked.
+load = _operation(lambda builder, pack, address: builder.load(address, align=4))
+store = _operation(
+    lambda builder, pack, to, a: builder.store(a, to, align=4) and None, result=lambda _: types.none
+)
+# filled(array, 0, number): copies of the number, in the array's precision.
+filled = _operation(lambda builder, pack, _, a: a)
+lane_numbers = _operation(lambda builder, pack, _: pack.floats([float(i) for i in range(pack.floats.count)]))
+# if_greater(a, b, c, d): c where a > b, else d.
+if_greater = _operation(
+    lambda builder, pack, a, b, c, d: builder.select(builder.fcmp_ordered(">", a, b), c, d)
+)
+maximum = _operation(lambda builder, pack, a, b: _call(builder, pack, "maxnum", a, b))
+minimum = _operation(lambda builder, pack, a, b: _call(builder, pack, "minnum", a, b))
+absolute = _operation(lambda builder, pack, a: _call(builder, pack, "fabs", a))
+sqrt = _operation(lambda builder, pack, a: _call(builder, pack, "sqrt", a))
+rint = _operation(lambda builder, pack, a: _call(builder, pack, "rint", a))
+largest = _operation(
+    lambda builder, pack, a: _call(builder, pack, "vector.reduce.fmax", a, result=pack.floats.element),
+    result=lambda pack: pack.dtype,
+)
+
+
+def _split_power(builder: Any, pack: Pack, x: Any) -> tuple[Any, Any]:
+    """Return 2^n and 2^(x − n) − 1 for the integer n nearest to x, which is kept clear of underflow."""
+    bias = 2 ** (pack.bits - pack.mantissa - 2) - 1
+    x = _call(builder, pack, "maxnum", x, pack.floats(-bias / 2))
+    # Adding this rounds x, and leaves the exponent field of 2^n in the low bits.
+    shifter = pack.floats(1.5 * 2**pack.mantissa + bias)
+    shifted = builder.fadd(x, shifter)
+    power = builder.shl(builder.bitcast(shifted, pack.integers), pack.integers(pack.mantissa))
+    rest = builder.fsub(x, builder.fsub(shifted, shifter))
+    taylor = [math.log(2) ** k / math.factorial(k) for k in range(1, 7 if pack.bits == 32 else 14)]
+    return builder.bitcast(power, pack.floats), builder.fmul(rest, _horner(builder, pack, rest, taylor))
+
+
+@_operation
+def exp2(builder: Any, pack: Pack, x: Any) -> Any:
+    """2^x, for x short of overflow."""
+    power, excess = _split_power(builder, pack, x)
+    return _call(builder, pack, "fmuladd", power, excess, power)
+
+
+@_operation
+def exp2m1(builder: Any, pack: Pack, x: Any) -> Any:
+    """2^x − 1, accurate near x = 0."""
+    power, excess = _split_power(builder, pack, x)
+    return _call(builder, pack, "fmuladd", power, excess, builder.fsub(power, pack.floats(1.0)))
+
+
+@_operation
+def log2(builder: Any, pack: Pack, x: Any) -> Any:
+    """The logarithm of a positive, normal x = 2^n f: n plus the series of artanh at (f − 1) / (f + 1)."""
+    bits, mantissa = builder.bitcast(x, pack.integers), pack.integers(pack.mantissa)
+    n = builder.ashr(builder.sub(bits, builder.bitcast(pack.floats(0.5**0.5), pack.integers)), mantissa)
+    f, one = builder.bitcast(builder.sub(bits, builder.shl(n, mantissa)), pack.floats), pack.floats(1.0)
+    z = builder.fdiv(builder.fsub(f, one), builder.fadd(f, one))
+    taylor = [2 / math.log(2) / k for k in range(1, 10 if pack.bits == 32 else 22, 2)]
+    series = _horner(builder, pack, builder.fmul(z, z), taylor)
+    return _call(builder, pack, "fmuladd", z, series, builder.sitofp(n, pack.floats))

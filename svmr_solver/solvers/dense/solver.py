@@ -1,0 +1,78 @@
+"""Cheap float32 rounds for as long as they pay, and then exact ones."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmr_solver.dual import Dual, Iterate
+from svmr_solver.inputs import Array
+from svmr_solver.solvers.dense import barrier
+from svmr_solver.solvers.dense.point import Point
+from svmr_solver.solvers.dense.working_sets import Round
+
+_TIGHTEST = 1e-14  # the gap's own rounding
+_ROUGH_GAIN = 1e-6  # by which float32 can shrink the gap before its errors show
+_ROUND_WORK = 2e7
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the gap judges whatever comes of an overflow
+def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
+    """Solve `dual` to the relative gap `tol` in at most `max_iter` rounds, or return the best point seen."""
+    point, tol, rng = Point(dual), max(tol, _TIGHTEST), np.random.default_rng(0)
+    if start is not None:
+        support = np.flatnonzero(start)
+        point.move(start, point.gram.product(support, start[support], rough=True))
+    rounds = 0
+    for stage in (_rough_rounds, _exact_rounds):
+        if point.best_gap > tol and rounds != max_iter:
+            rounds += sum(1 for _ in itertools.islice(stage(point, tol, rng), max_iter and max_iter - rounds))
+            point.settle()
+    return point.best._replace(iterations=rounds)
+
+
+def _rough_rounds(point: Point, tol: float, rng: np.random.Generator) -> Iterator[None]:
+    """Go on until done, stuck, or more has been spent than an exact round would cost."""
+    if not 1e-15 < point.largest_entry < 1e15:
+        return
+    progress, spent = _Progress(patience=8), 0.0
+    while progress.continues(point):
+        if point.gap.relative <= max(tol, _ROUGH_GAIN * point.settled_gap):
+            before = point.settled_gap
+            point.settle()
+            if point.settled_gap <= tol or point.settled_gap >= before:
+                return
+            progress = _Progress(patience=8)
+        step = Round(point, tol, exactly=False)
+        sweeps = 5 * len(point.coef) * np.count_nonzero(point.coef) * point.gram.work  # either method's cost
+        if spent > barrier.work(len(step.active)) + sweeps:
+            return
+        step.run(rng)
+        spent += step.work + _ROUND_WORK
+        yield
+
+
+def _exact_rounds(point: Point, tol: float, rng: np.random.Generator) -> Iterator[None]:
+    """Go on until done or stuck."""
+    progress = _Progress(patience=3)
+    while point.best_gap > tol and progress.continues(point):
+        step = Round(point, tol, exactly=True)
+        step.run(rng)
+        point.settle()
+        yield
+        if len(step.active) == len(point.coef) <= barrier.MOST_ROWS:  # that was the whole problem
+            return
+
+
+class _Progress:
+    """Notices when neither the gap nor the dual value has set a record for some rounds."""
+
+    def __init__(self, patience: int) -> None:
+        self.patience, self.idle, self.gap, self.bound = patience, 0, math.inf, -math.inf
+
+    def continues(self, point: Point) -> bool:
+        gap, bound = point.gap.relative, point.lower_bound
+        self.idle = 0 if gap < 0.9 * self.gap or bound - self.bound > 1e-12 * abs(bound) else self.idle + 1
+        self.gap, self.bound = min(self.gap, gap), max(self.bound, bound)
+        return self.idle < self.patience and math.isfinite(bound)
