@@ -12,7 +12,7 @@ from svmr_bounds.problems.capacity.small_ball import escape_cost
 from svmr_solver.inputs import Array
 from svmr_solver.kernels import Kernel
 
-_ENTRIES = 10**7  # of the factor
+_ENTRIES = 2 * 10**7  # of the factor
 _MAX_RANK = 800
 _ROUNDING = 1e-12  # the share of κ² that is allowed for rounding in each residual
 

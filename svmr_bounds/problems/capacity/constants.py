@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import sympy
 from flint import arb
 from numpy.typing import ArrayLike
 
-from svmr_bounds.paper.assumptions import Basis, Profile
+from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.capacity import grid
 from svmr_bounds.problems.capacity.cholesky import points_entropy
 from svmr_bounds.problems.capacity.families import Family, family, finite_dimension, largest_diagonal
@@ -34,7 +34,7 @@ class Capacity:
     kappa: sympy.Expr
     s: sympy.Expr | None
     c_s: sympy.Expr | None
-    entropy: Profile
+    entropy: Entropy
     bases: Mapping[str, Basis]
 
 
@@ -82,7 +82,7 @@ def _on_box(kernel: kernels.Kernel, box: Box, s: sympy.Expr | None) -> Capacity:
         kappa = _root(square)
         found = _proven(kappa, [proven], s, bases)
         if isinstance(kernel, kernels.Brownian) and found.s == 1:
-            return Capacity(kappa, found.s, sympy.pi * kappa, found.entropy, found.bases)
+            return replace(found, c_s=sympy.pi * kappa)
         return found
     if s is not None:
         raise ValueError(
@@ -122,13 +122,12 @@ def _on_table(kernel: kernels.Kernel, X: Array, s: sympy.Expr | None) -> Capacit
     bases = {"kappa": Basis("proven", "the largest K(x, x) in the table")}
     found = _proven(kappa, [option for option in options if option], s, bases)
 
-    ladder = _ladder(kappa)
-    entropy = np.minimum(points_entropy(ladder, kernel, X), found.entropy(ladder.radii * (1 + MARGIN)))
+    entropy = found.entropy.improved(points_entropy(_ladder(kappa), kernel, X))
     bases = {
         **found.bases,
         "entropy": Basis("computed", f"pivoted Cholesky on the table's {len(X)} rows, in floats"),
     }
-    return Capacity(kappa, found.s, found.c_s, Entropy.of(ladder, entropy), bases)
+    return replace(found, entropy=entropy, bases=bases)
 
 
 def _proven(

@@ -29,7 +29,7 @@ def ellipsoid_entropy(ladder: Ladder, truncations: Iterable[Truncation]) -> Arra
         volume = _volume_ratio(radii[:, None] / sizes, counts)
         masses.append((radii + rest, volume))
         covers.append((2 * radii + rest, volume))
-        previous = max(remainder, rest) if remainder < previous / 2 else previous
+        previous = rest
     if not masses:
         return np.full(RUNGS, np.inf)
     return cover(ladder.place(*np.hstack(masses)), ladder.place(*np.hstack(covers)))

@@ -18,6 +18,7 @@ from svmr_solver import kernels
 from svmr_solver.inputs import Array
 
 SMALL_S = Fraction(1, 10)
+MIN_ORDER = 0.50001  # nearer to 1/2, rounding in order − 1/2 could exceed the margin
 MAX_ORDER = 20
 
 
@@ -31,7 +32,7 @@ class Family(NamedTuple):
 
 
 def family(kernel: kernels.Kernel, low: Array, high: Array) -> Family | None:
-    """Return the bound for a kernel on the box [low, high], if there is one. A subclass may differ, and has none."""
+    """Return the bound for a kernel on the box [low, high], if there is one. A user's subclass has none."""
     # The slack covers rounding in the sides, and the gap between a float and the decimal that it prints as.
     sides = (high - low) * (1 + MARGIN) + 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
     match kernel:
@@ -45,12 +46,12 @@ def family(kernel: kernels.Kernel, low: Array, high: Array) -> Family | None:
                 True,
                 "the Wiener measure of small balls",
             )
-        case kernels.PeriodicSobolev(order=order):
+        case kernels.PeriodicSobolev(order=order) if order >= MIN_ORDER:
             r = min(order, MAX_ORDER)  # a smoother kernel's ball lies inside
             reason = "small balls of a random Fourier series"
             return Family(partial(sobolev.periodic, order=r), 1 / Fraction(repr(r)), True, reason)
-        case kernels.Matern(nu=nu) if len(sides) == 1:
-            entropy = partial(sobolev.matern, nu=nu, rate=kernel.rate * sides[0])
+        case kernels.Matern(nu=nu) if len(sides) == 1 and kernel.rate * sides[0] < 1e50:
+            entropy = partial(sobolev.matern, nu=nu, rate=max(kernel.rate * sides[0], 1e-6))
             return Family(
                 entropy,
                 1 / Fraction(nu + 0.5),

@@ -84,7 +84,7 @@ def cover(concentration: Array, entropy: Array | float = np.inf) -> Array:
 
 @dataclass(frozen=True, repr=False)
 class Entropy:
-    """An upper bound on log N(η) as a function of η. It is infinite below the last radius that it resolves."""
+    """An upper bound on log N(η) as a function of η. It is infinite below the radii that it resolves."""
 
     kappa: float
     values: bytes  # so that two profiles compare and hash by value
@@ -92,8 +92,12 @@ class Entropy:
     @classmethod
     def of(cls, ladder: Ladder, entropy: Array) -> "Entropy":
         """Close a bound: one ball suffices from κ up, and a finer cover serves a larger radius."""
-        falling = np.minimum.accumulate(entropy[::-1])[::-1] * (1 + MARGIN)
-        return cls(ladder.kappa, np.concatenate([[0], falling[1:], [np.inf]]).tobytes())
+        falling = np.fmin.accumulate(np.append(entropy, np.inf)[::-1])[::-1] * (1 + MARGIN)
+        return cls(ladder.kappa, np.append(0, falling[1:]).tobytes())
+
+    def improved(self, entropy: Array) -> "Entropy":
+        """Return the smaller of this profile and another bound on the same ladder."""
+        return self.of(Ladder(self.kappa), np.fmin(entropy, np.frombuffer(self.values)[:-1]))
 
     def __call__(self, eta: ArrayLike) -> Array:
         radii = np.asarray(eta, dtype=np.float64)

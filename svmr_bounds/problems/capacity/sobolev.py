@@ -43,7 +43,7 @@ def periodic(ladder: Ladder, order: float) -> tuple[Array, Tail]:
 
 
 def matern(ladder: Ladder, nu: float, rate: float) -> tuple[Array, Tail]:
-    """Return the entropy of the Matérn kernel's unit ball on an interval; `rate` is for its length as the unit."""
+    """Return the entropy of the Matérn kernel's unit ball on [0, 1], given `Matern.rate`."""
     r = round(nu + 0.5)
     # The largest L² norm of the k-th derivative in the unit ball.
     norms = {

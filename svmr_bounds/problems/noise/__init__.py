@@ -1,7 +1,8 @@
 """Noise laws: where they put the target function f*, and the constants of A3 that they give."""
 
-from svmr_bounds.problems.noise.additive import Discrete, Noise, Scaled, as_noise
+from svmr_bounds.problems.noise.additive import Noise, Scaled, as_noise
 from svmr_bounds.problems.noise.atoms import group_targets, table_variance_bound
+from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.notched import Notched
 from svmr_bounds.problems.noise.target import Target, target_function
 

@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike
 
 from svmr_bounds.paper.assumptions import Mark
 from svmr_bounds.problems.noise.continuous import Continuous
-from svmr_bounds.problems.noise.discrete import Atoms
+from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.distribution import read_law
 from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound, rational
-from svmr_bounds.symbolic.balls import precise
+from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import Value
 from svmr_solver.inputs import Array, finite, matrix, vector
 
 
 class Noise:
-    """Noise σ(x)·Z. Make one with `as_noise`, `Scaled` or `Discrete`.
+    """Noise σ(x)·Z. Make one with `as_noise` or `Scaled`.
 
     F_x(u) is the expected loss at x of the value f*(x) + u. Where several values minimise the loss, f*(x)
     is their midpoint. X has one row a point. An offset u is a number, or has one entry or one row a point.
@@ -50,7 +50,7 @@ class Noise:
 
     @property
     def mark(self) -> Mark:
-        """Whether `growth` and `variance_bound` rest on a proof or on a grid."""
+        """Whether `growth`, `smoothness` and `variance_bound` rest on a proof or on a grid."""
         return self.law.mark
 
     @property
@@ -128,6 +128,12 @@ class Noise:
         return self.law.growth(_tube(epsilon), rational(w, "w", above=0), self.scales)
 
     @precise()
+    def smoothness(self, epsilon: Value) -> float:
+        """Return H with F_x(u) − F_x(0) ≤ Hu²/2 for all x and u; infinity without a bounded density."""
+        _tube(epsilon)  # twice the largest density serves for every ε
+        return upper(2 * ball(self.law.largest_density()) / ball(self.scales[0]))
+
+    @precise()
     def variance_bound(self, epsilon: Value, reach: Value) -> VarianceBound:
         """Return α, c_α and their basis: A3 for every f that stays within `reach` of f*."""
         return self.law.variance_bound(_tube(epsilon), rational(reach, "reach", above=0), self.scales)
@@ -182,8 +188,8 @@ def as_noise(noise: Any) -> Noise:
     """
     if isinstance(noise, Noise):
         return noise
-    law = Atoms([0.0]) if noise is None else read_law(noise, "noise")
-    if isinstance(law, Atoms):
+    law = Discrete([0.0]) if noise is None else read_law(noise, "noise")
+    if isinstance(law, Discrete):
         return Noise(law)
     if not law.is_bounded:
         raise ValueError(
@@ -191,17 +197,6 @@ def as_noise(noise: Any) -> Noise:
             "as in scipy.stats.truncnorm(-3, 3, scale=0.1) or scipy.stats.truncate(variable, lb, ub)"
         )
     return Noise(Continuous(law))
-
-
-def Discrete(values: ArrayLike, weights: ArrayLike | None = None) -> Noise:
-    """Return noise that takes the values given, with chances in proportion to the weights (default: equal).
-
-    Examples
-    --------
-    >>> Discrete([-1, 1]).variance_bound(epsilon=0.1, reach=1.1).alpha
-    0
-    """
-    return Noise(Atoms(values, weights))
 
 
 def Scaled(law: Any, scale: Callable[[Array], ArrayLike], between: tuple[Value, Value]) -> Noise:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
 from svmr_bounds.problems.noise.minimisers import minimisers
 from svmr_bounds.problems.noise.moments import moments
 from svmr_bounds.problems.noise.primitives import Primitives
-from svmr_bounds.symbolic.balls import lower, precise
+from svmr_bounds.symbolic.balls import ball, lower, precise, upper
 from svmr_solver.inputs import Array
 
 # Computed constants come from a grid. They are moved this far to the safe side of it.
@@ -34,13 +34,14 @@ class Continuous(Law):
         ends = self.density or distribution
         self.low, self.high = Fraction(str(ends.low)), Fraction(str(ends.high))
         self._middle, self._span = float(self.low + self.high) / 2, float(self.high - self.low)
-        offsets = self._span * np.linspace(0, 0.5, 200) ** 1.5 * 2**0.5
-        mismatch = self.cdf(self._middle - offsets) + self.cdf(self._middle + offsets) - 1
-        self.is_symmetric = self.density.is_symmetric if self.density else np.abs(mismatch).max() < 1e-13
-
-    @cached_property
-    def _primitives(self) -> Primitives:
-        return Primitives(self.cdf, float(self.low), float(self.high))
+        self._primitives = Primitives(distribution.law, float(self.low), float(self.high))
+        if self.density:
+            self.is_symmetric = self.density.is_symmetric
+        else:
+            points = self._primitives.cdf.x
+            self.is_symmetric = (
+                np.abs(self.cdf(points) + self.cdf(2 * self._middle - points) - 1).max() < 1e-11
+            )
 
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         return np.clip(self.distribution.sample(size, rng), float(self.low), float(self.high))
@@ -49,7 +50,7 @@ class Continuous(Law):
         middle = np.full_like(e, self._middle)
         if self.is_symmetric:
             return middle
-        cdf, room = self._primitives.cdf, np.maximum(self._span / 2 - e, 0)
+        cdf, room = self.cdf, np.maximum(self._span / 2 - e, 0)
         low, high = minimisers(lambda t: cdf(t - e) + cdf(t + e) - 1, middle - room, middle + room, 1e-12)
         return (low + high) / 2
 
@@ -63,15 +64,16 @@ class Continuous(Law):
         result = np.asarray(integral(a + u) - integral(a) + integral(b + u) - integral(b) - u)
         # Where that difference has cancelled, integrate the density instead.
         tiny = result < 1e-8 * self._span
-        offsets, *edges = (np.broadcast_to(part, result.shape)[tiny] for part in (u, a, b))
-        result[tiny] = sum(self._swept(edge, offsets) for edge in edges)
+        if tiny.any():
+            offsets, *edges = (np.broadcast_to(part, result.shape)[tiny] for part in (u, a, b))
+            result[tiny] = sum(self._swept(edge, offsets) for edge in edges)
         return result
 
     def outside(self, e: Array, t: Array) -> Array:
-        return np.asarray(np.where(2 * e < self._span, self.cdf(t - e) + self.distribution.sf(t + e), 0))
+        return np.asarray(np.where(2 * e < self._span, self.cdf(t - e) + 1 - self.cdf(t + e), 0))
 
     def cdf(self, z: Array) -> Array:
-        return np.asarray(self.distribution.law.cdf(z))
+        return np.asarray(np.clip(self._primitives.cdf(z), 0, 1))
 
     def pdf(self, z: Array) -> Array:
         return np.asarray(self.distribution.law.pdf(z))
@@ -89,11 +91,11 @@ class Continuous(Law):
         else:
             alpha, ratio = self._computed_ratio(float(epsilon), float(reach), wider)
             reason = f"the variance ratio of {self.distribution}, on a grid"
-        if alpha == 0 or math.isinf(ratio):
+        if alpha == 0 or not math.isfinite(ratio):
             reason = "the risk is flat around f*, or too nearly so for α > 0 to be shown; α = 0 always holds"
             return VarianceBound.rounded(0, to_fmpq(reach**2), "proven", reason)
         if scales[0] < threshold:
-            ratio = max(ratio, math.nextafter(float(reach) ** float(2 - alpha), math.inf))
+            ratio = max(ratio, upper(ball(reach) ** ball(2 - alpha)))
         return VarianceBound.rounded(alpha, ratio, self.mark, reason)
 
     @precise()
@@ -107,6 +109,13 @@ class Continuous(Law):
             return 0.0
         grid = self._grid(float(epsilon), float(w), scales)
         return float(min((2 * excess / u**2).min() for u, excess, _ in grid) / _MARGIN)
+
+    def largest_density(self) -> float:
+        if self.density:
+            return upper(self.density.ceiling())
+        # The panels of the table crowd around any peak.
+        points = np.append(self._primitives.cdf.x, np.linspace(float(self.low), float(self.high), 4001))
+        return _MARGIN * float(np.nanmax(self.pdf(points)))
 
     def describe(self) -> dict[str, Any]:
         # The quantiles tell apart two laws of one name, such as histograms.
@@ -127,7 +136,7 @@ class Continuous(Law):
         if order > 20:
             return Fraction(0), math.inf
         alpha = 2 / (Fraction(str(order)) + 2)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             ratios = [
                 (moment / excess ** float(alpha)).max()
                 for _, excess, moment in self._grid(epsilon, reach, scales)
@@ -152,9 +161,8 @@ class Continuous(Law):
             t = self.centre(e)
             u = np.union1d(np.geomspace(1e-6 * min(top, self._span), top, 200), np.linspace(0, top, 801)[1:])
             for side in (1, -1):
-                moment = moments(
-                    lambda z, side=side: self._integrals(z, side), side * t - e, side * t + e, u, np.asarray
-                )[1]
+                integrals = partial(self._integrals, side=side)
+                _, moment = moments(integrals, side * t - e, side * t + e, u, np.asarray)
                 chance = self.outside(e, t) + np.abs(self.cdf(t - side * (e - u)) - self.cdf(t - side * e))
                 # The formula cancels for tiny u, where the bound chance · u² is sharp.
                 moment = np.where(chance * u**2 < 1e-10 * self._span**2, chance * u**2, moment)

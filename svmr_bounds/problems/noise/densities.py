@@ -31,7 +31,7 @@ class BetaPiece:
 
     @property
     def peak(self) -> Fraction:
-        """A point up to which the density does not fall."""
+        """A point up to which the density does not fall: its mode, if it is bounded."""
         if self.a < 1:
             return self.low
         return self.low + (self.high - self.low) * (
@@ -70,8 +70,8 @@ class NormalPiece:
 
     @property
     def peak(self) -> Fraction:
-        """A point up to which the density does not fall."""
-        return min(self.mean, self.high)
+        """A point up to which the density does not fall: its mode, if it is bounded."""
+        return max(min(self.mean, self.high), self.low)
 
     def mirror(self) -> "NormalPiece":
         return NormalPiece(-self.high, -self.low, -self.mean, self.deviation)
@@ -143,7 +143,7 @@ class Density:
         return total
 
     def floor(self, start: Fraction, stop: Fraction, order: Fraction = ZERO) -> arb:
-        """Bound density(z) / (z − start)^order from below on (start, stop). An order needs a notch at start."""
+        """Bound density(z) / (z − start)^order from below on (start, stop); an order needs a notch there."""
         parts = [
             weight * piece.floor(max(start, piece.low), min(stop, piece.high), order)
             for piece, weight in zip(self.pieces, self._weights(), strict=True)
@@ -152,6 +152,15 @@ class Density:
         if start < self.low or stop > self.high or (order and len(parts) > 1):
             return arb(0)
         return reduce(arb.min, parts)
+
+    def ceiling(self) -> arb:
+        """Return the largest value of the density."""
+        if any(isinstance(piece, BetaPiece) and min(piece.a, piece.b) < 1 for piece in self.pieces):
+            return arb.pos_inf()
+        pairs = zip(self.pieces, self._weights(), strict=True)
+        return reduce(
+            arb.max, (weight * piece.floor(piece.peak, piece.peak, ZERO) for piece, weight in pairs)
+        )
 
     def _weights(self) -> list[arb]:
         weights = [ball(piece.high - piece.low) ** ball(self.order + 1) for piece in self.pieces]

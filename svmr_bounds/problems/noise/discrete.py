@@ -17,8 +17,15 @@ MAX_ATOMS = 10**5
 MAX_SCALED_ATOMS = 2000
 
 
-class Atoms(Law):
-    """Values with their probabilities. Weights are divided by their sum; equal values are merged."""
+class Discrete(Law):
+    """The law that takes the values given, with chances in proportion to the weights (by default equal).
+
+    Examples
+    --------
+    >>> from svmr_bounds.problems.noise import as_noise
+    >>> as_noise(Discrete([-1, 1])).variance_bound(epsilon=0.1, reach=1.1).alpha
+    0
+    """
 
     mark = "proven"
 
@@ -35,7 +42,10 @@ class Atoms(Law):
         self.values, index = np.unique(points[mass > 0], return_inverse=True)
         self._weights = np.bincount(index, mass[mass > 0])
         self.probabilities = self._weights / self._weights.sum()
-        self._cumulative = np.concatenate([[0], np.cumsum(self.probabilities)])
+        totals = np.append(0, np.cumsum(self._weights))
+        self._cumulative = totals / totals[-1]
+        self._moments = np.append(0, np.cumsum(self.probabilities * self.values))
+        self._slack = 1e-14 * np.abs(self.values).max() + 1e-300  # an atom this near an edge is on it
         self.low, self.high = Fraction(str(self.values[0])), Fraction(str(self.values[-1]))
         mirrored = float(self.low + self.high) - self.values[::-1]
         self.is_symmetric = np.array_equal(self.values, mirrored) and np.array_equal(
@@ -46,30 +56,34 @@ class Atoms(Law):
         return rng.choice(self.values, size, p=self.probabilities)
 
     def centre(self, e: Array) -> Array:
-        # Dividing the values by e makes each tube one group, with ε = 1.
         tubes = e.reshape(-1, 1)
-        if len(tubes) == 1 or not tubes.any():
+        if len(tubes) == 1:
             groups = np.zeros(len(self.values), dtype=int)
             return np.full_like(e, np.mean(group_targets(groups, self.values, self._weights, tubes[0, 0])))
+        # Dividing the values by e makes each tube one group, with ε = 1.
         groups = np.repeat(np.arange(len(tubes)), len(self.values))
         ends = group_targets(groups, (self.values / tubes).ravel(), np.tile(self._weights, len(tubes)), 1)
         return np.asarray(np.mean(ends, axis=0).reshape(e.shape) * e)
 
     def risk(self, e: Array, t: Array) -> Array:
-        return np.asarray(sum(p * np.maximum(np.abs(z - t) - e, 0) for z, p in self._atoms()))
+        below, above = np.searchsorted(self.values, t - e), np.searchsorted(self.values, t + e)
+        left = (t - e) * self._cumulative[below] - self._moments[below]
+        right = self._moments[-1] - self._moments[above] - (t + e) * (1 - self._cumulative[above])
+        return np.asarray(np.maximum(left + right, 0))
 
     def excess(self, e: Array, t: Array, u: Array) -> Array:
-        side, distance = np.where(u < 0, -1, 1), np.abs(u)
-        total: Array = np.zeros(())
-        for z, p in self._atoms():
-            ahead = side * (z - t)
-            total = total + p * (np.maximum(distance - np.maximum(ahead + e, 0), 0))
-            total = total - p * np.clip(ahead - e, 0, distance)
-        return np.maximum(total, 0)
+        # The slope on leaving t, then a ramp for each atom that an edge passes.
+        slope, ramps, side = -1.0, 0.0, np.sign(u)
+        for edge in (t - e, t + e):
+            start = np.searchsorted(self.values, edge + side * self._slack)
+            stop = np.searchsorted(self.values, edge + side * np.maximum(np.abs(u), self._slack))
+            passed = self._cumulative[stop] - self._cumulative[start]
+            slope = slope + self._cumulative[start]
+            ramps = ramps + (edge + u) * passed - (self._moments[stop] - self._moments[start])
+        return np.asarray(np.maximum(slope * u + ramps, 0))
 
     def outside(self, e: Array, t: Array) -> Array:
-        slack = 1e-12 * float(max(-self.low, self.high))  # an atom on the tube's edge is inside
-        return 1 - self.cdf(t + e + slack) + self.cdf(t - e - slack)
+        return 1 - self.cdf(t + e + self._slack) + self.cdf(t - e - self._slack)
 
     def cdf(self, z: Array) -> Array:
         return np.asarray(self._cumulative[np.searchsorted(self.values, z, side="right")])
@@ -99,16 +113,16 @@ class Atoms(Law):
         if scales[0] * (self.high - self.low) < 2 * epsilon:
             return 0.0
         if scales[0] < scales[1]:
-            return lower(2 * self._least_slope(epsilon, scales, with_narrow=True) / arb(offset))
+            return abs(lower(2 * self._least_slope(epsilon, scales, with_narrow=True) / arb(offset)))
         risk = self._exact_risk(epsilon, scales[0])
         corners = risk.corners(risk.centre - offset, risk.centre + offset)
-        return lower(arb(min(2 * excess / u**2 for u, excess, _ in corners if u != 0)))
+        return abs(lower(arb(min(2 * excess / u**2 for u, excess, _ in corners if u != 0))))
+
+    def largest_density(self) -> float:
+        return np.inf
 
     def describe(self) -> dict[str, Any]:
         return {"law": "discrete", "values": self.values.tolist(), "weights": self.probabilities.tolist()}
-
-    def _atoms(self) -> list[tuple[float, float]]:
-        return list(zip(self.values.tolist(), self.probabilities.tolist(), strict=True))
 
     def _exact_risk(self, epsilon: Fraction, scale: Fraction) -> PiecewiseRisk:
         pairs = zip(self.values.tolist(), self._weights.tolist(), strict=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from svmr_bounds.problems.noise.discrete import MAX_ATOMS, Atoms
+from svmr_bounds.problems.noise.discrete import MAX_ATOMS, Discrete
 from svmr_bounds.problems.noise.law import rational
 from svmr_solver.inputs import Array
 
@@ -19,18 +19,18 @@ class Distribution:
     def __init__(self, law: Any, name: str) -> None:
         if isinstance(law, stats.rv_continuous | stats.rv_discrete) and not law.numargs:
             law = law()
-        self.family = getattr(law, "dist", None)
+        self.family: Any = getattr(law, "dist", None)
         if isinstance(self.family, stats.rv_continuous | stats.rv_discrete):
             names = [*(self.family.shapes or "").replace(",", " ").split(), "loc", "scale"]
             self.parameters = {"loc": 0, "scale": 1, **dict(zip(names, law.args, strict=False)), **law.kwds}
-            self.quantile, self.sf, self.logsf = law.ppf, law.sf, law.logsf
+            self.quantile, self.logsf = law.ppf, law.logsf
         elif hasattr(law, "icdf") and not isinstance(law, type):
             self.family, self.parameters = None, {}
-            self.quantile, self.sf, self.logsf = law.icdf, law.ccdf, law.logccdf
+            self.quantile, self.logsf = law.icdf, law.logccdf
         else:
             raise ValueError(
-                f"{name} must be a scipy distribution with its parameters, such as "
-                f"scipy.stats.uniform(-0.5, 1), or a dict from values to probabilities; got {reprlib.repr(law)}"
+                f"{name} must be a scipy distribution with its parameters, such as stats.uniform(-0.5, 1), "
+                f"or a dict from values to probabilities; got {reprlib.repr(law)}"
             )
         self.law = law
         with np.errstate(invalid="ignore"):
@@ -53,29 +53,31 @@ class Distribution:
         """Draw values."""
         return np.asarray(self.law.rvs(size, rng) if self.family else self.law.sample(size, rng=rng))
 
-    def atoms(self) -> Atoms:
+    def atoms(self) -> Discrete:
         """Return the values of a bounded discrete law."""
         if hasattr(self.family, "xk"):
-            return Atoms(self.family.xk + self.parameters["loc"], self.family.pk)
+            return Discrete(self.family.xk + self.parameters["loc"], self.family.pk)
         if self.high - self.low >= MAX_ATOMS:
             raise ValueError(f"a discrete law can have up to {MAX_ATOMS} values; got {self}")
         steps = np.arange(round(self.high - self.low) + 1)
         # scipy's pmf is 0 wherever rounding keeps value − loc from being whole.
         if self.family:
             shapes = {key: value for key, value in self.parameters.items() if key not in ("loc", "scale")}
-            return Atoms(
+            return Discrete(
                 self.low + steps, self.family.pmf(self.family.support(**shapes)[0] + steps, **shapes)
             )
-        return Atoms(self.low + steps, self.law.pmf(self.low + steps))
+        return Discrete(self.low + steps, self.law.pmf(self.low + steps))
 
 
-def read_law(law: Any, name: str) -> Atoms | Distribution:
-    """Return a law with finitely many values as `Atoms`, and any other as a `Distribution`."""
+def read_law(law: Any, name: str) -> Discrete | Distribution:
+    """Return a law with finitely many values as `Discrete`, and any other as a `Distribution`."""
+    if isinstance(law, Discrete):
+        return law
     if isinstance(law, Mapping):
         values = [float(rational(value, f"a value of {name}")) for value in law]
         weights = [float(rational(p, f"a probability of {name}", at_least=0)) for p in law.values()]
         if not math.isclose(sum(weights), 1, rel_tol=1e-6):
             raise ValueError(f"the probabilities of {name} must add up to 1; got {sum(weights)}")
-        return Atoms(values, weights)
+        return Discrete(values, weights)
     distribution = Distribution(law, name)
     return distribution.atoms() if distribution.is_discrete and distribution.is_bounded else distribution

@@ -83,5 +83,9 @@ class Law(ABC):
         """Return h with an excess of at least hu²/2 for the noise σZ, for all σ and offsets up to w."""
 
     @abstractmethod
+    def largest_density(self) -> float:
+        """Return an upper bound on the density; infinity if there is none."""
+
+    @abstractmethod
     def describe(self) -> dict[str, Any]:
         """Return plain data that tell this law from others."""

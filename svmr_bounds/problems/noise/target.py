@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from svmr_bounds.problems.noise.additive import Noise
 from svmr_bounds.problems.noise.atoms import group_targets
-from svmr_bounds.problems.noise.discrete import Atoms
+from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.distribution import Distribution, read_law
 from svmr_bounds.problems.noise.law import rational
 from svmr_bounds.problems.noise.minimisers import minimisers
@@ -53,7 +52,8 @@ def target_function(law: Any, epsilon: Value) -> Target:
     """Return the values f that minimise the expected ε-insensitive loss when y has the law given.
 
     They are those with P(y < f − ε) ≤ P(y ≥ f + ε) and P(y > f + ε) ≤ P(y ≤ f − ε). This is Theorem 2.1
-    of the paper, corrected for laws with atoms. The ends are good to about 12 digits of the law's spread.
+    of the paper, corrected for laws with atoms. The ends are good to about 12 digits of the law's spread,
+    and to fewer if its density vanishes at both edges of the tube.
 
     Parameters
     ----------
@@ -73,11 +73,8 @@ def target_function(law: Any, epsilon: Value) -> Target:
     f* is any value in [-0.9, 0.9]
     """
     tube = float(rational(epsilon, "epsilon", at_least=0))
-    if isinstance(law, Noise) and isinstance(law.law, Atoms) and law.scale is None:
-        source: Atoms | Distribution = law.law
-    else:
-        source = read_law(law, "law")
-    if isinstance(source, Atoms):
+    source = read_law(law, "law")
+    if isinstance(source, Discrete):
         groups = np.zeros(len(source.values), dtype=int)
         (low,), (high,) = group_targets(groups, source.values, source.probabilities, tube)
         spread = tube + np.diff(source.values).min(initial=1 + abs(low))
