@@ -22,7 +22,7 @@ from svmr_bounds.experiments.record import (
     lam_differences,
 )
 from svmr_bounds.experiments.runner import Batch, Job, simulate
-from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.experiments.setting import OWN_LAM, Setting
 from svmr_bounds.experiments.study import Study
 from svmr_bounds.experiments.verdicts import repeats_needed
 from svmr_bounds.methods.registry import METHODS
@@ -94,7 +94,10 @@ def check(
         raise ValueError(f"problem must be a Problem; got {reprlib.repr(problem)}")
     if not (assumptions is None or isinstance(assumptions, Assumptions)):
         raise ValueError(f"assumptions must be Assumptions or None; got {reprlib.repr(assumptions)}")
-    sizes = arguments.sample_sizes(default_sizes(problem) if m is None else m, finite=problem.is_finite)
+    method = one_of(method, "method", ["best", *METHODS])
+    sizes = arguments.sample_sizes(
+        default_sizes(problem, method) if m is None else m, finite=problem.is_finite
+    )
     choices = dict(zip(sizes, arguments.lam_choices(lam, sizes), strict=True))
     delta = number(delta, "delta", above=0, below=1)
     if not SMALLEST_DELTA <= float(delta) < 1:
@@ -111,7 +114,7 @@ def check(
         problem={key: value for key, value in problem.describe().items() if key != "name"},
         seed=count(seed, "seed", at_least=0, at_most=2**128),
         delta=float(delta),
-        method=one_of(method, "method", ["best", *METHODS]),
+        method=method,
         lam=rule if isinstance(rule, str) else "given",
         assumptions=None if assumptions is None else grounds.fingerprint(assumptions),
     )
@@ -128,9 +131,14 @@ def check(
         return Study(_collect(record, counted, path), setting)
 
 
-def default_sizes(problem: Problem) -> Sequence[int]:
-    """Return sizes at which a hundred fits take seconds."""
-    return (100, 300, 1000, 3000)
+def default_sizes(problem: Problem, method: str) -> Sequence[int]:
+    """Return sizes that show the rate, and at which a hundred fits take seconds."""
+    if not problem.is_finite:
+        return (100, 300, 1000, 3000, 10_000) if problem.dimension == 1 else (100, 300, 1000, 3000)
+    if len(problem.rows[1]) > 1000:
+        return 100, 300, 1000
+    # The paper's bounds are vacuous until far later than the others.
+    return (10**9, 10**12, 10**15) if method in (*OWN_LAM, "iterated") else (10**3, 10**4, 10**5, 10**6)
 
 
 def _resumable(path: Path, identity: Identity, choices: dict[int, Choice]) -> Record | None:
@@ -160,7 +168,7 @@ def _plan(
         epsilon=setting.problem.epsilon,
         identity=identity,
         assumptions=grounds.grounds(setting.assumptions),
-        theta=grounds.exponents(setting.assumptions),
+        rates=grounds.rates(setting.assumptions),
         notes=grounds.notes(setting, sizes[-1]),
         sizes=sizes,
     )

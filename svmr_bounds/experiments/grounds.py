@@ -4,7 +4,7 @@ import sys
 
 import sympy
 
-from svmr_bounds.experiments.record import Ground, Size
+from svmr_bounds.experiments.record import Exponents, Ground, Size
 from svmr_bounds.experiments.setting import Setting
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.paper.rates import rate
@@ -38,14 +38,13 @@ def fingerprint(assumptions: Assumptions) -> dict[str, float]:
     return numbers | {name: 1.0 for name in _FUNCTIONS if getattr(assumptions, name) is not None}
 
 
-def exponents(assumptions: Assumptions) -> dict[str, float]:
-    """Return θ for each method that has one. That of Theorem 4.1 is its limit as ζ → 0."""
-    given = {name: getattr(assumptions, name) for name in ("beta", "s", "alpha")}
-    found = {
-        method: sympy.S(rate(**given, method=method).theta).xreplace({symbols.zeta: sympy.S.Zero})
-        for method in ("theorem", "convex", "chaining")
-    }
-    return {method: float(theta) for method, theta in found.items() if theta.is_number}
+def rates(assumptions: Assumptions) -> tuple[Exponents, ...]:
+    """Return the rate of each method that has one. That of Theorem 4.1 is its limit as ζ → 0."""
+    found = [rate(assumptions, method=method) for method in ("theorem", "convex", "chaining")]
+    limits = [(each, each.theta.xreplace({symbols.zeta: sympy.S.Zero})) for each in found]
+    return tuple(
+        Exponents(each.method, float(each.gamma), float(theta)) for each, theta in limits if theta.is_number
+    )
 
 
 def notes(setting: Setting, size: Size) -> tuple[str, ...]:

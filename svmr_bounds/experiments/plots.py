@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmr_bounds.experiments.record import Record, Size
+from svmr_bounds.experiments.record import Claim, Record, Size
 from svmr_bounds.experiments.summary import Summary, methods
 from svmr_bounds.experiments.tables import level
 from svmr_bounds.planning import statement
@@ -16,12 +16,15 @@ from svmr_bounds.planning.plot_style import STYLES, axes
 from svmr_bounds.symbolic.display import decimal
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
     from svmr_bounds.experiments.replicate import Experiment
 
 _OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 4, "linewidth": 1.2}
 _FORECAST: dict[str, Any] = {"color": "#b2182b", "linestyle": (0, (2, 2)), "marker": "+", "markersize": 9}
+_TESTED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 10, "fillstyle": "none", "lw": 0}
+_LABELS = {"theorem": "Theorem 4.1", "corollary": "Corollary 4.1", "iterated": "Proposition 4.3, iterated"}
 _MOST_POINTS = 2000
 
 
@@ -29,20 +32,31 @@ def against_m(record: Record, summaries: Sequence[Summary], ax: Axes | None) -> 
     """Draw what was observed, forecast and proven against the sample size."""
     ax = axes(ax)
     summaries = sorted(summaries, key=lambda at: at.size.m)
-    _curves(ax, [float(at.size.m) for at in summaries], summaries, methods(summaries))
+    sizes, x = [at.size for at in summaries], [float(at.size.m) for at in summaries]
+    names = dict.fromkeys(claim.method for size in sizes for claim in size.best_bounds if claim.value)
+    lines = _bounds(ax, x, {name: [size.claim(name, best=True) for size in sizes] for name in names})
+    trivial = ax.axhline(summaries[0].ceiling, label="trivial level $2M$", **STYLES["trivial"])
+    tested = _positive(size.tested.value for size in sizes)
+    marked = ax.plot(x, tested, label="tested bound", **_TESTED) if np.isfinite(tested).any() else []
+    observed = [*marked, *_observations(ax, x, summaries)]
     ax.set_xlabel("sample size $m$")
-    _finish(ax, record.name)
+    _finish(
+        ax, record.name, {"Proven, each at its own λ": [*lines, trivial], "At the λ of the fits": observed}
+    )
     return ax
 
 
 def against_lam(record: Record, summaries: Sequence[Summary], chosen: Size, ax: Axes | None) -> Axes:
     """Draw the same against λ at one size, for the methods that hold at every λ."""
     ax = axes(ax)
-    free = [name for name in methods(summaries) if not any(_is_elsewhere(at.size, name) for at in summaries)]
-    _curves(ax, [at.size.lam for at in summaries], summaries, free)
-    ax.axvline(chosen.lam, color="0.4", linewidth=0.8, linestyle=":", label=r"the study's $\lambda$")
-    ax.set_xlabel(r"regularisation $\lambda$")
-    _finish(ax, f"{record.name}, m = {statement.size(chosen.m)}")
+    sizes, x = [at.size for at in summaries], [at.size.lam for at in summaries]
+    claims = {name: [size.claim(name) for size in sizes] for name in methods(summaries)}
+    lines = _bounds(ax, x, {name: row for name, row in claims.items() if all(map(_is_shown, row, x))})
+    trivial = ax.axhline(summaries[0].ceiling, label="trivial level $2M$", **STYLES["trivial"])
+    own = ax.axvline(chosen.lam, color="0.4", linewidth=0.8, linestyle=":", label="the study's λ")
+    ax.set_xlabel("regularisation λ")
+    groups = {"Proven": [*lines, trivial], "The fits": [*_observations(ax, x, summaries), own]}
+    _finish(ax, f"{record.name}, m = {statement.size(chosen.m)}", groups)
     return ax
 
 
@@ -79,34 +93,38 @@ def fit(experiment: Experiment, repeat: int, ax: Axes | None) -> Axes:
     return ax
 
 
-def _curves(ax: Axes, x: Sequence[float], summaries: Sequence[Summary], names: Sequence[str]) -> None:
-    """Draw on log-log axes, from the top down so that the legend is in the order of the lines."""
+def _bounds(ax: Axes, x: Sequence[float], claims: Mapping[str, Sequence[Claim]]) -> list[Artist]:
+    """Draw a line for each method, and return them from the top down."""
     ax.set(xscale="log", yscale="log", ylabel="excess risk")
-    delta, ceiling = summaries[0].delta, summaries[0].ceiling
-    values = {name: _positive(at.size.claim(name).value for at in summaries) for name in names}
-    for name in sorted(names, key=lambda name: -np.nanmin(values[name])):
-        style, label = STYLES.get(name, {}), f"{name} bound"
-        if any(_is_elsewhere(at.size, name) for at in summaries):
-            style, label = style | {"markerfacecolor": "white"}, f"{label},\nat its own λ (not tested)"
-        ax.plot(x, values[name], label=label.replace("$", ""), **style)
-    ax.axhline(ceiling, label="trivial level $2M$", **STYLES["trivial"])
+    values = {name: _positive(claim.value for claim in row) for name, row in claims.items() if name in STYLES}
+    order = sorted(values, key=lambda name: -np.nanmin(values[name], initial=np.inf))
+    return [ax.plot(x, values[name], label=_LABELS.get(name, name), **STYLES[name])[0] for name in order]
 
+
+def _observations(ax: Axes, x: Sequence[float], summaries: Sequence[Summary]) -> list[Artist]:
+    """Draw the band of the runs up to their (1 − δ)-quantile, their mean, and its forecast."""
+    delta = summaries[0].delta
+    tail = delta if 0.001 <= delta < 0.5 else 0
     top = _positive(at.quantile and at.quantile.value for at in summaries)
-    bottom = _positive(float(np.quantile(at.excess, delta)) if at.size.runs else None for at in summaries)
+    bottom = _positive(np.quantile(at.excess, tail) if at.size.runs else None for at in summaries)
     # A band that reaches 0 runs down to the least positive run.
-    least = _positive(min(at.excess[at.excess > 0], default=None) for at in summaries)
-    quantile = _OBSERVED | {"marker": "_", "markersize": 8, "linewidth": 0.7, "color": "0.25"}
-    ax.plot(x, top, label=f"observed {level(delta)} quantile", **quantile)
-    band = f"observed {level(1 - delta)} to {level(delta)}" if 1e-6 <= delta < 0.5 else "observed runs"
-    ax.fill_between(x, np.fmax(bottom, least), top, color="0.85", linewidth=0, zorder=0, label=band)
-    ax.plot(x, _positive(at.mean and at.mean.value for at in summaries), label="observed mean", **_OBSERVED)
+    bottom = np.fmax(bottom, _positive(min(at.excess[at.excess > 0], default=None) for at in summaries))
+    label = f"observed, {100 * tail:g}% to {level(delta)}"
+    drawn: list[Artist] = [ax.fill_between(x, bottom, top, color="0.84", linewidth=0, zorder=0, label=label)]
+    ax.vlines(x, bottom, top, color="0.55", linewidth=1, zorder=1)
+    means = _positive(at.mean and at.mean.value for at in summaries)
+    drawn += ax.plot(x, means, label="observed mean", **_OBSERVED)
+    if zeros := [at_x for at_x, at in zip(x, summaries, strict=True) if at.mean and at.mean.value == 0]:
+        floor = {"transform": ax.get_xaxis_transform(), "marker": "v", "linestyle": "", "clip_on": False}
+        drawn += ax.plot(zeros, [0.015] * len(zeros), label="observed 0 in every run", **_OBSERVED | floor)
     if any(at.size.forecast for at in summaries):
-        ax.plot(x, _positive(at.size.forecast for at in summaries), label="forecast of the mean", **_FORECAST)
+        forecasts = _positive(at.size.forecast for at in summaries)
+        drawn += ax.plot(x, forecasts, label="forecast of the mean", **_FORECAST)
+    return drawn
 
 
-def _is_elsewhere(size: Size, method: str) -> bool:
-    claim = size.claim(method)
-    return claim.value is not None and not claim.is_at(size.lam)
+def _is_shown(claim: Claim, lam: float) -> bool:
+    return claim.value is None or claim.is_at(lam)
 
 
 def _positive(values: Iterable[Any]) -> NDArray[np.float64]:
@@ -114,6 +132,18 @@ def _positive(values: Iterable[Any]) -> NDArray[np.float64]:
     return np.array([value if value and 1e-100 < value < 1e100 else np.nan for value in values])
 
 
-def _finish(ax: Axes, title: str) -> None:
+def _finish(ax: Axes, title: str, groups: Mapping[str, Sequence[Artist]] | None = None) -> None:
+    """Add the title, and a legend in which each group has a heading."""
+    from matplotlib.lines import Line2D
+
     ax.set_title(title, loc="left", fontsize="medium", parse_math=False)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small", handlelength=2.8)
+    handles = groups and [
+        handle
+        for heading, drawn in groups.items()
+        for handle in (Line2D([], [], lw=0, label=heading), *drawn)
+    ]
+    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    legend = ax.legend(handles=handles, frameon=False, fontsize="small", handlelength=2.8, **place)
+    for text in legend.get_texts():
+        if text.get_text() in (groups or ()):
+            text.set_fontstyle("italic")

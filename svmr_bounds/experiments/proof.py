@@ -39,8 +39,8 @@ def allowances(query: Query, outcomes: Mapping[str, Bound | str]) -> Proof:
 
 def _with_iteration(proof: Proof, query: Query, bound: Bound) -> Proof:
     """Add Propositions 4.2 and 4.3 at the last radius of the iteration, on the event of the whole bound."""
-    at, _ = iterated._point(query, bound.certificate)
-    radii = iterated._radii(at, bound.certificate.k)
+    at, _ = iterated.point(query, bound.certificate)
+    radii = iterated.radii(at, bound.certificate.k)
     last = {symbols.R: radii[-1], symbols.excess: arb(bound.value).min(2 * at[symbols.M])}
     deviation = _finite(DEVIATION.ball(at | last))
     return replace(proof, fit_deviation=deviation, total=bound.value, iterated_radii=_all_finite(radii[1:]))
@@ -54,7 +54,7 @@ def _with_theorem(proof: Proof, query: Query, bound: Bound) -> Proof:
     at[symbols.t] = ball(CONFIDENCE, at)
     if constant := _finite(CONSTANT.ball(at)):
         proof = replace(proof, theorem=Theorem(GAMMA.number(exact), THETA.number(exact), k0, constant))
-    if bound.lam <= float(at[symbols.lam]) <= 1:
+    if bound.lam * (1 - 1e-14) <= float(at[symbols.lam]) <= 1:
         radii = [RADIUS.ball(at | {symbols.k: arb(k)}) for k in range(1, max(k0, 1) + 1)]
         proof = replace(proof, theorem_radii=_all_finite(radii))
     return proof

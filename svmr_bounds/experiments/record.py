@@ -14,14 +14,15 @@ SMALLEST_DELTA = 1e-100
 class Run:
     """What one fit measured.
 
-    `error` is how far `excess` can be from that of the exact minimiser, given the relative duality `gap`.
+    The exact minimiser's excess risk is between `low` and `high`, given the relative duality `gap`.
     The deviations are the two terms of (4.1). Repeat 0 also has `quadrature`, the change in `excess` when
     the quadrature is refined.
     """
 
     repeat: int
     excess: float
-    error: float
+    low: float
+    high: float
     gap: float
     norm: float
     fit_deviation: float
@@ -29,8 +30,9 @@ class Run:
     quadrature: float | None
 
     def __post_init__(self) -> None:
-        sizes = (self.repeat, self.excess, self.error, self.gap, self.norm, self.quadrature or 0)
+        sizes = (self.repeat, self.low, self.gap, self.norm, self.quadrature or 0)
         _require(min(sizes) >= 0, "a run has a negative measurement")
+        _require(self.low <= self.excess <= self.high, "an excess risk is outside its own limits")
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ class Proof:
 
 @dataclass(frozen=True)
 class Size:
-    """One sample size: what was fixed before sampling, and the runs so far in order of repeat."""
+    """One sample size: what was fixed before sampling, and the runs so far in order of repeat.
+
+    `bounds` has each method at this λ, unless it prescribes its own. `best_bounds` has each at its best λ.
+    """
 
     m: int
     lam: float
@@ -86,6 +91,7 @@ class Size:
     repeats: int
     tested: Claim
     bounds: tuple[Claim, ...]
+    best_bounds: tuple[Claim, ...]
     forecast: float | None
     regularization: float
     proof: Proof
@@ -101,9 +107,10 @@ class Size:
         _require(repeats == sorted(set(repeats)), "the runs are repeated or out of order")
         _require(all(repeat < self.repeats for repeat in repeats), "there are more runs than repeats")
 
-    def claim(self, method: str) -> Claim:
+    def claim(self, method: str, *, best: bool = False) -> Claim:
         """Return what one method gives here."""
-        return next((claim for claim in self.bounds if claim.method == method), Claim(method))
+        claims = self.best_bounds if best else self.bounds
+        return next((claim for claim in claims if claim.method == method), Claim(method))
 
     def missing(self) -> list[int]:
         """Return the repeats that have yet to run."""
@@ -145,8 +152,17 @@ class Ground:
 
 
 @dataclass(frozen=True)
+class Exponents:
+    """A method's rate: at λ = m^−gamma the excess risk is O(m^−theta)."""
+
+    method: str
+    gamma: float
+    theta: float
+
+
+@dataclass(frozen=True)
 class Record:
-    """A whole study. `theta` has each method's exponent, and `notes` says what could not be predicted."""
+    """A whole study. `notes` says what could not be predicted."""
 
     library: str
     name: str
@@ -155,14 +171,14 @@ class Record:
     epsilon: float
     identity: Identity
     assumptions: tuple[Ground, ...]
-    theta: dict[str, float]
+    rates: tuple[Exponents, ...]
     notes: tuple[str, ...]
     sizes: tuple[Size, ...]
 
     def __post_init__(self) -> None:
         _require(1e-100 <= self.M <= 1e100, "M is out of range")
         _require(1 <= len({size.m for size in self.sizes}) == len(self.sizes), "sizes are absent or repeated")
-        largest = max((run.excess for size in self.sizes for run in size.runs), default=0)
+        largest = max((run.high for size in self.sizes for run in size.runs), default=0)
         _require(largest <= 2 * self.M, "an excess risk is above 2M")
 
     def differences(self, other: "Record") -> list[str]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from svmr_bounds.experiments.enclosure import enclose
 from svmr_bounds.experiments.record import Run
 from svmr_solver import solve
 from svmr_solver.inputs import Array
@@ -18,6 +18,9 @@ from svmr_solver.solution import Solution
 
 if TYPE_CHECKING:
     from svmr_bounds.problems.problem import Problem
+
+# A smaller excess risk, relative to M, is the rounding of a fit that is exact.
+RESOLUTION = 1e-11
 
 
 def generator(seed: int, m: int, repeat: int) -> np.random.Generator:
@@ -35,7 +38,6 @@ class Experiment:
     m: int
     lam: float
     tolerance: float
-    sensitivity: float
     population: Solution
     population_excess: float
 
@@ -63,12 +65,13 @@ class Experiment:
             losses = epsilon_insensitive(y, values, problem.epsilon)
             return float(np.average(losses - baseline, weights=weights))
 
-        gap = max(fit.gap, 0.0)
+        low, high = enclose(problem, fit, self.lam, weights, excess)
         return Run(
             repeat=repeat,
-            excess=excess,
-            error=min(self.sensitivity * math.sqrt(gap * fit.objective / self.lam), 2 * problem.M),
-            gap=gap,
+            excess=excess if excess > RESOLUTION * problem.M else 0.0,
+            low=low if excess > RESOLUTION * problem.M else 0.0,
+            high=high,
+            gap=max(fit.gap, 0.0),
             norm=fit.norm,
             fit_deviation=excess - empirical_excess(project(fit.predict(X), problem.M, problem.epsilon)),
             population_deviation=empirical_excess(self.population.predict(X)) - self.population_excess,
@@ -78,9 +81,3 @@ class Experiment:
     def _excess(self, fit: Solution, refinement: int = 1) -> float:
         excess = float(self.problem.excess_risk(fit.predict, refinement=refinement, centred=True))
         return min(max(excess, 0.0), 2 * self.problem.M)
-
-
-def sensitivity(problem: Problem) -> float:
-    """Return E √K(x, x), the most that the risk can change as a fit moves by 1 in the kernel's norm."""
-    X, weights = problem.nodes()
-    return float(weights @ np.sqrt(problem.kernel.diagonal(X)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,12 +65,7 @@ def _document(study: Study, summaries: Sequence[Summary], picture: str) -> str:
     parts = [
         f"{_SIGNATURE}\n{_PREAMBLE}\n\\begin{{document}}",
         rf"\section*{{Predicted against observed excess risk: {escape(record.name)}}}",
-        _prose(
-            [
-                f"{record.description}.",
-                f"Study of {wording.title(record)}, with svmr-bounds {record.library}.",
-            ]
-        ),
+        _prose([wording.title(record), f"{record.description}.", f"Made with svmr-bounds {record.library}."]),
         rf"\textbf{{{_prose(wording.verdict(summaries)[:1])}}} {_prose(wording.verdict(summaries)[1:])}",
         rf"\begin{{center}}\includegraphics[width=\linewidth]{{{picture}}}\end{{center}}",
         _prose(wording.rate(record, study.exponent)),
@@ -117,7 +111,7 @@ def _theorems(record: Record, summaries: Sequence[Summary]) -> list[str]:
         rows = [
             [
                 statement.size(size.m),
-                _exponent(theorem.gamma),
+                tables.fraction(theorem.gamma),
                 decimal(theorem.theta, 6),
                 str(theorem.k0),
                 tables.figure(theorem.constant, up=True),
@@ -152,14 +146,7 @@ def _assumptions(grounds: Sequence[Ground]) -> str:
 
 
 def _constant(name: str, value: float) -> Math:
-    return _exponent(value) if name in _EXPONENTS else decimal(value, up=True)
-
-
-def _exponent(value: float) -> Math:
-    fraction = Fraction(value).limit_denominator(1000)
-    return (
-        Math(str(fraction), str(fraction)) if float(fraction) == value and value < 1e6 else decimal(value, 6)
-    )
+    return tables.fraction(value) if name in _EXPONENTS else decimal(value, up=True)
 
 
 def _centred(table: Table) -> str:

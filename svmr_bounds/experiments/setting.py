@@ -1,15 +1,20 @@
 """Everything that is settled before any sample is drawn: λ, the bounds, the forecast and the tolerance."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import starmap
 
+import numpy as np
 import sympy
 
 from svmr_bounds.experiments.arguments import Choice, Sizes, lam_at, listed
+from svmr_bounds.experiments.enclosure import sensitivity
 from svmr_bounds.experiments.proof import allowances
 from svmr_bounds.experiments.record import MAX_REPEATS, Claim, Size
-from svmr_bounds.experiments.replicate import Experiment, sensitivity
+from svmr_bounds.experiments.replicate import Experiment
 from svmr_bounds.experiments.runner import Job, simulate
+from svmr_bounds.methods import profiles
 from svmr_bounds.methods.protocol import NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.paper.assumptions import Assumptions
@@ -18,7 +23,7 @@ from svmr_bounds.planning.queries import method_names
 from svmr_bounds.planning.result import Bound
 from svmr_bounds.problems.forecast import forecast
 from svmr_bounds.problems.problem import Problem
-from svmr_bounds.symbolic.exact import Value, count, exact
+from svmr_bounds.symbolic.exact import Value, count
 from svmr_solver.machine import single_threaded_blas
 from svmr_solver.solution import Solution
 
@@ -38,23 +43,13 @@ class Setting:
     method: str
     _populations: dict[float, tuple[Solution, float]] = field(default_factory=dict)
 
-    def plan(self, m: int, choice: Choice, repeats: int) -> Size:
+    def plan(self, m: int, choice: Choice, repeats: int, *, with_best: bool = True) -> Size:
         """Return one size of the study, with no runs yet."""
         names = method_names(self.method)
-        outcomes: dict[str, Bound | str] = {}
-        if not isinstance(choice, str):
-            lam = choice
-        elif choice == "forecast":
-            lam = exact(forecast(self.problem, m).lam, "lam")
-        elif (free := run(self._query(m), names)).bounds and self._lets_the_fit_move(free.best):
-            lam, outcomes[free.best.method] = free.best.exact_lam, free.best
-        else:
-            lam = self._lam_without_bound(m)
-        for name in METHODS:
-            if name not in outcomes:
-                outcomes |= run(self._query(m, None if name in OWN_LAM else lam), [name])
-
-        claims = tuple(_claim(name, outcomes[name]) for name in METHODS)
+        free = run(self._query(m), METHODS if with_best else OWN_LAM)
+        lam = self._choose(m, choice, [bound for name, bound in free.bounds.items() if name in names])
+        outcomes = {name: self._at(lam, m, name, free.get(name)) for name in METHODS}
+        claims = tuple(starmap(_claim, outcomes.items()))
         tested = _tested([claim for claim in claims if claim.method in names], float(lam), self.method)
         population, population_excess = self._population(float(lam))
         regularization = population_excess + float(lam) * population.norm**2
@@ -65,6 +60,7 @@ class Setting:
             repeats=repeats,
             tested=tested,
             bounds=claims,
+            best_bounds=tuple(starmap(_claim, free.items())),
             forecast=self._forecast(m, float(lam)),
             regularization=regularization,
             proof=allowances(self._query(m, lam), outcomes),
@@ -78,7 +74,6 @@ class Setting:
             size.m,
             size.lam,
             size.tolerance,
-            self._sensitivity,
             *self._population(size.lam),
         )
 
@@ -86,7 +81,10 @@ class Setting:
         """Return one size fitted at each of several λ, on the same samples."""
         given = [size.lam * 10 ** (step / 2) for step in range(-6, 3)] if lam is None else listed(lam, "lam")
         repeats = count(repeats, "repeats", at_most=MAX_REPEATS)
-        sizes = [self.plan(size.m, value, repeats) for value in sorted({lam_at(v, size.m) for v in given})]
+        sizes = [
+            self.plan(size.m, value, repeats, with_best=False)
+            for value in sorted({lam_at(v, size.m) for v in given})
+        ]
         jobs = [Job(index, self.experiment(planned), range(repeats)) for index, planned in enumerate(sizes)]
         for batch in simulate(jobs, n_jobs=None):
             sizes[batch.key] = sizes[batch.key].with_runs(tuple(batch.runs), repeats)
@@ -125,16 +123,45 @@ class Setting:
         except NotApplicable:
             return None
 
-    def _lets_the_fit_move(self, bound: Bound) -> bool:
-        """With few samples a bound can be least at a λ so large that every fit is 0, which tests nothing."""
-        # The fit's mean size is at most (E √K(x, x))² / 2λ.
-        return bound.method in OWN_LAM or bool(bound.lam * self.problem.M <= self._sensitivity**2)
-
-    def _lam_without_bound(self, m: int) -> sympy.Expr:
+    def _choose(self, m: int, choice: Choice, bounds: list[Bound]) -> sympy.Expr:
+        """Return the λ of the fits, given the bounds at their best among which the method may choose."""
+        if not isinstance(choice, str):
+            return choice
+        if choice == "method" and bounds:
+            best = min(bounds, key=float)
+            if best.method in OWN_LAM or best.lam <= self._largest_lam:
+                return lam_at(best.exact_lam, m)
+            # Held to a smaller λ, the best method may lose to one that wants a smaller λ anyway.
+            capped = run(self._query(m, lam_at(self._largest_lam, m)), [bound.method for bound in bounds])
+            allowed = [
+                bound for bound in (*bounds, *capped.bounds.values()) if bound.lam <= self._largest_lam
+            ]
+            return lam_at(min(allowed, key=float).exact_lam if allowed else self._largest_lam, m)
         try:
-            return exact(forecast(self.problem, m).lam, "lam")
+            return lam_at(forecast(self.problem, m).lam, m)
         except NotApplicable:
-            return exact(f"{(self._sensitivity**2 or 1) / self.problem.M / m**0.5:.3g}", "lam")
+            if choice == "forecast":
+                raise
+            return lam_at(f"{(self._sensitivity**2 or 1) / self.problem.M / m**0.5:.3g}", m)
+
+    @cached_property
+    def _largest_lam(self) -> float:
+        """The λ at which D(λ) is halfway between its ends.
+
+        With few samples a bound is least at a λ so large that every fit is 0, which tests nothing.
+        """
+        if self.assumptions.approximation is None:
+            return math.inf
+        lams = (self._sensitivity**2 or 1) / self.problem.M * np.logspace(-15, 6, 211)
+        errors = np.exp(profiles.log_approximation(self.assumptions, np.log(lams)))
+        below = lams[errors < (errors[0] + errors[-1]) / 2]
+        return float(f"{below[-1]:.2g}") if len(below) else math.inf
+
+    def _at(self, lam: sympy.Expr, m: int, method: str, free: Bound | str | None) -> Bound | str:
+        """Return a method's outcome at this λ, or at its own if it prescribes one."""
+        if free is not None and (method in OWN_LAM or (isinstance(free, Bound) and free.exact_lam == lam)):
+            return free
+        return run(self._query(m, lam), [method])[method]
 
     def _tolerance(self, lam: float, tested: Claim, regularization: float) -> float:
         """Return a relative gap at which the solver's error cannot pass a tenth of the bound."""

@@ -59,6 +59,8 @@ class Steps(Tabular):
             Step("total", left_side, "Proposition 4.3", total, proof.total),
             Step("norm", _NORM, "Lemma 4.2", norm, proof.worst_radius),
         ]
+        if proof.theorem and not proof.theorem_radii:
+            rows.append(Step("norm", _NORM, "(4.9) needs m^-γ ≤ λ ≤ 1", norm, None))
         for source, radii in (("(4.9)", proof.theorem_radii), ("iterated", proof.iterated_radii)):
             rows += [
                 Step("norm", _NORM, f"{source}, k = {k}", norm, radius)

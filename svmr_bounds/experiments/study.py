@@ -109,7 +109,7 @@ class Study(Result):
             "verdict": self.verdict.value,
             "holds": self.holds,
             "kinds": {"mean": "observed", "quantile": "observed", "forecast": "forecast", "bound": "proven"},
-            "theta": dict(record.theta),
+            "rates": plain(record.rates),
             "observed_exponent": self.exponent and self.exponent._asdict(),
             "assumptions": plain(record.assumptions),
             "sizes": [at.row() | {"steps": Steps(at).to_dict()["steps"]} for at in self._summaries],

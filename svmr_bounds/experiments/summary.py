@@ -44,13 +44,20 @@ class Summary:
         """The change in a run's excess risk when the quadrature is refined."""
         return max((run.quadrature or 0.0 for run in self.size.runs), default=0.0)
 
+    @property
+    def solver_error(self) -> float:
+        """The most that a run's excess risk can differ from the exact minimiser's."""
+        return max((max(run.high - run.excess, run.excess - run.low) for run in self.size.runs), default=0.0)
+
     @cached_property
     def tally(self) -> Tally | None:
         """The runs above the tested bound, if there is one."""
         if (bound := self.size.tested.value) is None:
             return None
-        error = self.observed("error") + self.quadrature
-        surely, perhaps = int(np.sum(self.excess - error > bound)), int(np.sum(self.excess + error > bound))
+        surely, perhaps = (
+            int(np.sum(self.observed("low") - self.quadrature > bound)),
+            int(np.sum(self.observed("high") + self.quadrature > bound)),
+        )
         return Tally(len(self.excess), surely, perhaps, self.delta)
 
     @property
@@ -81,7 +88,7 @@ class Summary:
             "p_value": tally and tally.p_value,
             "verdict": self.verdict.value,
             "gap": float(self.observed("gap").max(initial=0)),
-            "solver_error": float(self.observed("error").max(initial=0)),
+            "solver_error": self.solver_error,
             "quadrature_error": self.quadrature,
         }
         for claim in size.bounds:

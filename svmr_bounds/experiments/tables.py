@@ -1,6 +1,7 @@
 """The table of predicted against observed: each column is written once, and laid out for each medium."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from svmr_bounds.experiments.inference import Estimate
@@ -50,6 +51,12 @@ def latex(summaries: Sequence[Summary], key: Sequence[str]) -> str:
 def figure(value: float | None, *, up: bool = False) -> Cell:
     """Show a number to three figures. A bound sets `up`."""
     return ABSENT if value is None else decimal(value, 3, up=up)
+
+
+def fraction(value: float) -> Math:
+    """Show an exponent, as the simple fraction that it is if it is one."""
+    exact = Fraction(value).limit_denominator(1000)
+    return Math(str(exact), str(exact)) if float(exact) == value and abs(value) < 1e6 else decimal(value, 6)
 
 
 def times(ratio: float) -> Math:
@@ -122,6 +129,8 @@ def _estimate(estimate: Estimate | None, ceiling: float) -> Cell:
     if estimate.value == 0:
         high = decimal(estimate.high, 2)
         return Math(f"0 (to {high})", rf"0\ (\text{{to }} {high.tex})")
+    if estimate.high - estimate.low < 0.005 * estimate.value:
+        return value
     down = f"-{1 - estimate.low / estimate.value:.0%}"
     rise = estimate.high / estimate.value - 1
     up = f"+{rise:.0%}" if estimate.high < ceiling and rise < 100 else "+?"

@@ -5,31 +5,45 @@ from collections.abc import Callable, Sequence
 from svmr_bounds.experiments.inference import Estimate
 from svmr_bounds.experiments.record import Record
 from svmr_bounds.experiments.summary import Summary
+from svmr_bounds.experiments.tables import fraction
 from svmr_bounds.experiments.verdicts import FALSE_REFUTATION, Verdict, overall, repeats_needed
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic.display import decimal
+
+_SOURCES = {"theorem": "Theorem 4.1, as ζ → 0"}
 
 
 def title(record: Record) -> str:
     """Say what was run."""
     done, planned = sum(len(size.runs) for size in record.sizes), sum(size.repeats for size in record.sizes)
-    runs = f"{done} runs" if done == planned else f"unfinished, {done} of {planned} runs"
-    return f"{record.name}: {runs}, seed {record.identity.seed}, δ = {decimal(record.identity.delta)}"
+    fits = f"{done} fit{'s' * (done != 1)}" + (f" (of {planned} planned)" if done < planned else "")
+    return (
+        f"{record.name}: the excess risk of {fits} to samples of size m (seed {record.identity.seed}), "
+        f"beside bounds that may each fail with probability δ = {decimal(record.identity.delta)}."
+    )
 
 
 def rate(record: Record, exponent: Estimate | None) -> list[str]:
     """Set the observed exponent beside the proven ones."""
     sentences = []
-    if record.theta:
-        named = ", ".join(f"{decimal(theta, 3)} ({method})" for method, theta in record.theta.items())
-        sentences.append(f"Proven exponent θ, each at its own λ: {named}.")
+    if record.rates:
+        named = "; ".join(
+            f"θ = {fraction(rate.theta)} at γ = {fraction(rate.gamma)} "
+            f"({_SOURCES.get(rate.method, rate.method)})"
+            for rate in record.rates
+        )
+        sentences.append(f"Proven rate m^-θ at λ = m^-γ: {named}.")
     if exponent:
         value, low, high = (f"{round(number, 2) + 0:.2f}" for number in exponent)
-        sentences.append(f"Observed exponent of the mean: {value} (95% interval {low} to {high}).")
-    if exponent and record.theta and exponent.low > min(record.theta.values()):
-        sentences.append("A rate faster than θ is consistent with an upper bound.")
-    elif exponent and record.theta and exponent.high < min(record.theta.values()):
-        sentences.append("A rate slower than θ over these sizes refutes nothing; only runs above a bound do.")
+        sentences.append(f"Observed rate of the mean: exponent {value} (95% interval {low} to {high}).")
+    if exponent and record.rates:
+        slowest = min(rate.theta for rate in record.rates)
+        if exponent.low > slowest:
+            sentences[-1] += " A rate faster than θ is consistent with an upper bound."
+        elif exponent.high < slowest:
+            sentences[-1] += (
+                " A rate slower than θ at these sizes refutes nothing; only runs above a bound do."
+            )
     return sentences
 
 
@@ -56,10 +70,10 @@ def caveats(record: Record, summaries: Sequence[Summary]) -> list[str]:
     sentences = ["Intervals are 95% confidence intervals."]
     if measured := [at for at in summaries if at.size.runs]:
         last = max(measured, key=lambda at: at.size.m)
-        gap, error = (decimal(float(last.observed(name).max()), 2, up=True) for name in ("gap", "error"))
+        gap, error = (decimal(x, 2, up=True) for x in (float(last.observed("gap").max()), last.solver_error))
         sentences.append(
-            f"At m = {statement.size(last.size.m)} the solver's relative gap is at most {gap}, which can "
-            f"move an excess risk by {error} at worst; the verdicts allow for it."
+            f"At m = {statement.size(last.size.m)} the solver (relative gap at most {gap}) can be off by "
+            f"{error} in an excess risk at worst; the verdicts allow for that."
         )
         if last.quadrature:
             sentences.append(f"A finer quadrature moves it by {decimal(last.quadrature, 2)}.")
