@@ -92,9 +92,11 @@ def test_latex_compiles(svmr, compile_latex, line):
         "\ufeff" + TABLE,
         TABLE.replace("\n", "\r\n"),
         TABLE.replace(",", ", "),
+        TABLE.replace(",", ";"),
+        TABLE.replace(",", "\t"),
         TABLE.replace("\n", ",\n") + ",,,\n",
     ],
-    ids=["byte-order mark", "CRLF", "spaces", "empty margins"],
+    ids=["byte-order mark", "CRLF", "spaces", "semicolons", "tabs", "empty margins"],
 )
 def test_a_table_reads_the_same_however_it_was_saved(svmr, saved):
     Path("table.csv").write_text(TABLE)
@@ -106,13 +108,13 @@ def test_a_table_reads_the_same_however_it_was_saved(svmr, saved):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TABLE.replace(",", ";"), "separated by commas"),
+        (TABLE.replace(",", ";") + "1;2,5;3\n", "'age'"),
         (TABLE.partition("\n")[2], "must name the columns"),
         (TABLE + "1,old,3\n", "'age'"),
         (TABLE + "1,2,\n", "'price'.*missing"),
         (",a,b\n0,1,2\n1,3,4\n", "no name"),
         ("a,b\n1,2,3\n4,5,6\n", "more fields"),
-        ("", "not a comma-separated table"),
+        ("", "not a CSV table"),
     ],
     ids=lambda value: value[:12],
 )

@@ -1,5 +1,6 @@
 """A CSV file as a problem."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -25,30 +26,31 @@ def table_problem(
         raise ValueError(f"{path} has no column {target!r}; its columns are {', '.join(frame.columns)}")
     X, y, _ = read_table(frame.drop(columns=target), frame[[target]])
     spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    about = f"{target} from {X.shape[1]} standardised columns, in {len(X)} rows"
     return Problem.from_data(
-        (X - X.mean(axis=0)) / spread, y, _kernel(kernel, gamma), epsilon, name=path.stem
+        (X - X.mean(axis=0)) / spread, y, _kernel(kernel, gamma), epsilon, path.stem, about
     )
 
 
 def _read(path: Path) -> pd.DataFrame:
     try:
-        frame = pd.read_csv(path, skipinitialspace=True)
-    except ValueError as error:
-        raise ValueError(f"{path} is not a comma-separated table in UTF-8: {str(error).strip()}") from None
+        frame = pd.read_csv(path, sep=None, engine="python", skipinitialspace=True, encoding="utf-8-sig")
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{path} is not a CSV table in UTF-8: {str(error).strip()}") from None
     if not frame.index.equals(pd.RangeIndex(len(frame))):
-        raise ValueError(
-            f"{path} has more fields in its rows than in its first line, which must name the columns"
-        )
+        raise ValueError(f"the first line of {path} must name the columns, but the rows have more fields")
     # Messages count rows from 1, and a spreadsheet's empty margins are no data.
-    frame = (
-        frame.set_axis(frame.index + 1).dropna(how="all").dropna(how="all", axis=1).rename(columns=str.strip)
-    )
-    if frame.shape[1] < 2:
-        raise ValueError(f"{path} needs rows of two or more columns, separated by commas")
+    frame = frame.set_axis(frame.index + 1).dropna(how="all").rename(columns=str.strip)
+    unnamed = frame.columns.str.startswith("Unnamed: ")
+    if frame.loc[:, unnamed].notna().any(axis=None):
+        raise ValueError(f"the first line of {path} must name the columns, but one has no name")
+    frame = frame.loc[:, ~unnamed]
+    if frame.empty or frame.shape[1] < 2:
+        raise ValueError(f"{path} needs a header and rows of two or more columns")
     if pd.to_numeric(frame.columns, errors="coerce").notna().all():
-        raise ValueError(f"the first line of {path} holds numbers; it must name the columns")
-    if unnamed := [place for place, name in enumerate(frame.columns, 1) if name.startswith("Unnamed: ")]:
-        raise ValueError(f"column {unnamed[0]} of {path} has no name in the first line; name it or remove it")
+        raise ValueError(f"the first line of {path} must name the columns, but it holds numbers")
+    if frame.columns.has_duplicates:
+        raise ValueError(f"{path} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}")
     return frame
 
 
