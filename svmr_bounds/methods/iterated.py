@@ -74,18 +74,18 @@ class Iterated(Method[IteratedCertificate]):
             f"k must be from 0 to {MAX_STEPS}",
         )
         require(ball(certificate.lam) > 0, "λ must be positive")
-        at, source = _point(query, certificate)
-        terms = ERROR_BOUND.term_balls(at | {R: _radii(at, certificate.k)[-1]})
+        at, source = point(query, certificate)
+        terms = ERROR_BOUND.term_balls(at | {R: radii(at, certificate.k)[-1]})
         return Verified(certificate.lam, terms, ("M", "kappa", source, "A2", "A3"))
 
     def steps(self, query: Query, certificate: IteratedCertificate) -> list[str]:
-        at, _ = _point(query, certificate)
-        radii, above = _radii(at, certificate.k), derivation.above
+        at, _ = point(query, certificate)
+        balls, above = radii(at, certificate.k), derivation.above
         rows = " \\\\\n".join(
             " & ".join(
                 [str(j), above(radius), *(above(each.ball(at | {R: radius})) for each in (TAU, ERROR_BOUND))]
             )
-            for j, radius in enumerate(radii)
+            for j, radius in enumerate(balls)
         )
         terms = [above(term) for term in self.verify(query, certificate).terms.values()]
         confidence = latex(CONFIDENCE).replace("k_0", "k")
@@ -111,18 +111,19 @@ class Iterated(Method[IteratedCertificate]):
         ]
 
 
-def _point(query: Query, certificate: IteratedCertificate) -> tuple[dict[sympy.Symbol, arb], str]:
+def point(query: Query, certificate: IteratedCertificate) -> tuple[dict[sympy.Symbol, arb], str]:
     """Return everything but R as balls, and the assumption that bounds D(λ)."""
     at = query.balls() | {lam: ball(certificate.lam), k0: arb(certificate.k)}
     at[D], source = profiles.approximation(query.assumptions, at[lam])
     return at | {t: ball(CONFIDENCE, at), FACTOR.left: FACTOR.ball(at)}, source
 
 
-def _radii(at: dict[sympy.Symbol, arb], k: int) -> list[arb]:
-    radii = [FIRST_RADIUS.ball(at)]
+def radii(at: dict[sympy.Symbol, arb], k: int) -> list[arb]:
+    """Return R_0 to R_k."""
+    found = [FIRST_RADIUS.ball(at)]
     for _ in range(k):
-        radii.append(radii[-1].min((ERROR_BOUND.ball(at | {R: radii[-1]}) / at[lam]).sqrt()))
-    return radii
+        found.append(found[-1].min((ERROR_BOUND.ball(at | {R: found[-1]}) / at[lam]).sqrt()))
+    return found
 
 
 def _log_bound(query: Query, rows: int) -> Callable[[Array], Array]:

@@ -81,9 +81,9 @@ class Exponents:
         """Return the exponent of m in the radius R^(k) of (4.9), at λ = m^−γ."""
         return gamma * (1 - self.beta + self.beta * self.r**k) / 2
 
-    def capacity_decay(self, gamma: Any, k: Any) -> Any:
-        """Return the exponent with which the first term of (4.7) falls at that radius."""
-        return (1 - self.s * self.radius_growth(gamma, k)) / self.q
+    def capacity_decay(self, growth: Any) -> Any:
+        """Return the exponent with which the first term of (4.7) falls at a radius m^growth."""
+        return (1 - self.s * growth) / self.q
 
     def steps(self, zeta: sympy.Expr) -> sympy.Expr:
         """Return k₀, the least k ≥ 0 with ``best_zeta(k)`` ≤ ζ: exactly, for numbers."""

@@ -15,10 +15,11 @@ from svmr_bounds.paper.regimes import Given, Regime, regimes
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.arguments import checked
 from svmr_bounds.symbolic.display import Result
-from svmr_bounds.symbolic.exact import Value, one_of
+from svmr_bounds.symbolic.exact import Value, count, one_of
 from svmr_bounds.symbolic.latex import brief
 
 METHODS = ("theorem", "corollary", "convex", "chaining")
+MAX_STEPS = 10**4
 
 
 @dataclass(frozen=True)
@@ -92,16 +93,14 @@ class Rate(Result):
     @property
     def radii(self) -> tuple[Step, ...]:
         """Empty unless `k0` is a number; `step` gives any one."""
-        return tuple(map(self.step, range(self.k0 + 1))) if self.k0 is not None and self.k0.is_Integer else ()
+        return tuple(self._steps(0, int(self.k0))) if self.k0 is not None and self.k0.is_Integer else ()
 
     def step(self, k: int) -> Step:
         """Return the radius of (4.9) after k steps, and the exponent that it proves."""
         if self.method != "theorem":
             raise ValueError(f'only method="theorem" iterates; this rate is for "{self.method}"')
-        k = int(checked(symbols.k, k))
-        exponents = Exponents(self.beta, self.s, self.alpha)
-        before, after = (self._proven_after(exponents, steps) for steps in (max(k - 1, 0), k))
-        return Step(k, exponents.radius_growth(self.gamma, k), after, after - before)
+        k = count(k, "k", at_least=0, at_most=MAX_STEPS)
+        return self._steps(max(k - 1, 0), k)[-1]
 
     def __str__(self) -> str:
         return rate_display.text(self)
@@ -132,11 +131,22 @@ class Rate(Result):
             "radii": radii,
         }
 
-    def _proven_after(self, exponents: Exponents, k: int) -> sympy.Expr:
-        decay, cap = exponents.capacity_decay(self.gamma, k), self.beta * self.gamma
-        if self.regime == 2:
-            return cap * (1 - exponents.r ** (k + 1))
-        return min(cap, decay) if (cap - decay).is_number else sympy.Min(cap, decay, evaluate=False)
+    def _steps(self, first: int, last: int) -> list[Step]:
+        exponents, cap = Exponents(self.beta, self.s, self.alpha), self.beta * self.gamma
+        r = exponents.r
+        steps: list[Step] = []
+        for k in range(first, last + 1):
+            growth = exponents.radius_growth(self.gamma, k)
+            if self.regime == 2:
+                theta, gain = cap * (1 - r ** (k + 1)), cap * (1 - r) * r**k
+            elif steps and steps[-1].theta == cap:
+                theta, gain = cap, sympy.S.Zero
+            else:
+                decay = exponents.capacity_decay(growth)
+                theta = min(cap, decay) if (cap - decay).is_number else _least(cap, decay)
+                gain = theta - steps[-1].theta if steps else sympy.S.Zero
+            steps.append(Step(k, growth, theta, gain if k else sympy.S.Zero))
+        return steps
 
     @staticmethod
     def _power_law(exponent: sympy.Expr, log_power: sympy.Expr) -> sympy.Expr:
@@ -199,7 +209,7 @@ def rate(
     theta = _theorem_theta(given)
     second = given.own(given.exponents.capacity_rate) - values[symbols.zeta]
     cases = [dataclasses.replace(case, theta=theta if case.number == 1 else second) for case in cases]
-    return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _steps(given), tuple(cases))
+    return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _k0(given), tuple(cases))
 
 
 def _theorem_theta(given: Given) -> sympy.Expr:
@@ -212,7 +222,7 @@ def _theorem_theta(given: Given) -> sympy.Expr:
     return first if given.is_at_most(cap + zeta, largest) else _least(first, second)
 
 
-def _steps(given: Given) -> sympy.Expr:
+def _k0(given: Given) -> sympy.Expr:
     share, r = given[symbols.zeta] / given.exponents.capacity_rate, given.exponents.r
     if share.is_number and r.is_number:
         return given.exponents.steps(given[symbols.zeta])

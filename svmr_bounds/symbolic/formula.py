@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Point = Mapping[sympy.Symbol, Any]
 
 MAX_BALL_POINTS = 10**4
+_BLOCK = 2**14
 # The characters of plain text that fill a line of an article once they are typeset.
 _LINE = 80
 
@@ -77,7 +79,7 @@ class Formula(Result):
     @property
     def arguments(self) -> tuple[str, ...]:
         """The keywords that `evaluate` needs."""
-        return tuple(sorted(map(keyword, self.inputs()), key=str.lower))
+        return tuple(_keywords(self.inputs()))
 
     def inputs(self, given: Collection[sympy.Symbol] = ()) -> set[sympy.Symbol]:
         """Return the symbols that need a value. A part that is `given` needs none for its own."""
@@ -198,7 +200,7 @@ class Formula(Result):
         }
         given |= {known[name]: value for name, value in values.items() if value is not None}
         needed = self.inputs(given)
-        if missing := sorted(map(keyword, needed - set(given)), key=str.lower):
+        if missing := _keywords(needed - set(given)):
             raise ValueError(f"{self.name} needs a value for {', '.join(missing)}")
         return {symbol: value for symbol, value in given.items() if symbol in needed}
 
@@ -213,7 +215,7 @@ class Formula(Result):
         if all(value.dtype == float for value in at.values()):
             # Floats that overflow or underflow could give too small a number; balls cannot.
             with contextlib.suppress(FloatingPointError), np.errstate(all="raise"):
-                return self.array(at)
+                return self._in_blocks(at, points.shape)
         if points.size > MAX_BALL_POINTS:
             raise ValueError(
                 f"{self.name} leaves the range of floats at these values, where at most "
@@ -225,6 +227,21 @@ class Formula(Result):
         ]
         return np.reshape(results, points.shape)
 
+    def _in_blocks(self, at: Point, shape: tuple[int, ...]) -> Any:
+        """Take a few rows at a time, so that the intermediate arrays stay in the cache."""
+        import numpy as np
+
+        if math.prod(shape) <= _BLOCK:
+            return self.array(at)
+        rows = max(1, _BLOCK // math.prod(shape[1:]))
+        cut = [x for x, value in at.items() if value.ndim == len(shape) and len(value) > 1]
+        point, result = {x: value[()] for x, value in at.items()}, None
+        for start in range(0, shape[0], rows):
+            block = self.array(point | {x: at[x][start : start + rows] for x in cut})
+            result = np.empty(shape, block.dtype) if result is None else result
+            result[start : start + rows] = block
+        return result
+
 
 def gathered(lines: Collection[str], *, end: str = ".") -> str:
     """Return one display with each line of LaTeX centred, punctuated as part of a sentence."""
@@ -234,6 +251,10 @@ def gathered(lines: Collection[str], *, end: str = ".") -> str:
         for line, mark in zip(lines, marks, strict=True)
     ]
     return "\\begin{gather*}\n" + " \\\\\n".join(punctuated) + "\n\\end{gather*}"
+
+
+def _keywords(needed: Collection[sympy.Symbol]) -> list[str]:
+    return sorted(map(keyword, needed), key=lambda name: (name.lower(), name))
 
 
 @functools.lru_cache(256)

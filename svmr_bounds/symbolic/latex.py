@@ -77,13 +77,10 @@ def brief(value: sympy.Expr) -> Math:
     """Show a value exactly, unless it is a number too long to read: that is cut short, with an ellipsis."""
     if is_brief(value):
         return typeset(value)
-    shown = decimal(value, 10)
-    return Math(
-        *(
-            re.sub(r"^-?[\d.]+", rf"\g<0>{dots}", form)
-            for form, dots in [(shown.text, "…"), (shown.tex, r"\\ldots")]
-        )
-    )
+    # Rounding the negative up cuts the digits off.
+    shown, sign = decimal(-abs(value), 10, up=True), "-" * bool(value < 0)
+    digits = re.compile(r"-([\d.]+)")
+    return Math(digits.sub(rf"{sign}\1…", shown.text, 1), digits.sub(rf"{sign}\1\\ldots", shown.tex, 1))
 
 
 def is_brief(value: sympy.Expr) -> bool:

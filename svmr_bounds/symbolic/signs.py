@@ -30,9 +30,16 @@ def tidy(expr: sympy.Expr) -> sympy.Expr:
     if expr.is_Atom:
         return expr
     (top_factor, top), (bottom_factor, bottom) = (
-        min(side, side.expand(), key=_letters).primitive() for side in expr.as_numer_denom()
+        min(side, _expand(side), key=_letters).primitive() for side in expr.as_numer_denom()
     )
     return sympy.Mul(top_factor / bottom_factor, top, 1 / bottom)
+
+
+def _expand(expr: sympy.Expr) -> sympy.Expr:
+    """Multiply out, except for high powers of sums, whose terms would be past counting."""
+    high = [part for part in expr.atoms(sympy.Pow) if part.exp.is_Rational and abs(part.exp) > 4]
+    names = {part: sympy.Dummy(positive=part.is_positive) for part in high if part.base.is_Add}
+    return expr.xreplace(names).expand().xreplace({name: part for part, name in names.items()})
 
 
 def _letters(expr: sympy.Expr) -> int:
@@ -49,5 +56,5 @@ def _same_sign(expr: sympy.Expr) -> sympy.Expr:
         except PrecisionExhausted:
             return sympy.S.Zero
     unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in (symbols.alpha, symbols.beta)}
-    top, bottom = (side.expand() for side in expr.xreplace(unit).as_numer_denom())
+    top, bottom = (_expand(side) for side in expr.xreplace(unit).as_numer_denom())
     return top if bottom.is_positive else -top if bottom.is_negative else top / bottom

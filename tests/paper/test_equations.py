@@ -1,5 +1,8 @@
 import math
 import pickle
+import pkgutil
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,3 +136,11 @@ def test_every_equation_fits_the_page(compile_latex):
     page = "\n\n".join(equation.latex() for equation in EQUATIONS.values())
     assert page.isascii()
     assert r"Overfull \hbox" not in compile_latex(page)
+
+
+def test_the_manual_leads_to_every_equation():
+    page = (Path(__file__).parents[2] / "docs" / "equations.md").read_text(encoding="utf-8")
+    rows = re.findall(r'`"(.+)"` \| `(.+)` \|', page)
+    assert {name: pkgutil.resolve_name(f"svmr_bounds.paper.{code}") for name, code in rows} == EQUATIONS
+    for code in re.findall(r"\| `(svmr_\S+)` \|", page):
+        assert callable(pkgutil.resolve_name(code))

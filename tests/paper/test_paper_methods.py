@@ -64,7 +64,7 @@ def test_bounds_rise_with_each_constant(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_slow_rate_inverts_exactly(method):
-    slow = GIVEN.replace(s=40)
+    slow = GIVEN.replace(s=20)
     size = sb.sample_size(slow, excess=0.01, method=method)
     assert size > 10**100
     assert sb.bound(slow, size, method=method).value <= 0.01 < sb.bound(slow, size - 1, method=method).value

@@ -54,6 +54,12 @@ def test_arrays_broadcast_without_overflow():
     assert INNER.evaluate(kappa=1, t=1, R=1, m=[]).shape == (0,)
 
 
+@pytest.mark.parametrize("shapes", [[(50_001,), ()], [(301, 1), (200,)], [(1, 20_000), (3, 1)]])
+def test_large_arrays_match_numpy(shapes):
+    sizes, radii = (np.random.default_rng(0).uniform(1, 9, shape) for shape in shapes)
+    np.testing.assert_allclose(INNER.evaluate(kappa=1, t=1, R=radii, m=sizes), 1 / sizes + radii / sizes**2)
+
+
 @pytest.mark.parametrize("sizes", [[10, 10**400], np.array([10, 1e200])])
 def test_arrays_past_the_floats_stay_positive(sizes):
     square = Formula("square", tau, 1 / m**2)
