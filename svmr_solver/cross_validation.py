@@ -83,18 +83,18 @@ class SVMRCV(KernelRegressor):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Pick λ, then fit all rows. Weights count in the fits and the scores; `groups` goes to the splitter."""
+        """Pick λ, then fit all rows. Weights count in fits and scores; `groups` goes to the splitter."""
         X, y, weights = self._read(X, y, sample_weight)
         kernel = self._kernel(X, weights)
         lams = self._path(kernel, X, y, weights)
         folds = self._folds(X, y, weights, groups)
-        model = {
+        shared: dict[str, Any] = {
             "epsilon": self.epsilon,
             "fit_intercept": self.fit_intercept,
             "tol": max(real(self.tol, "tol", above=0), _PATH_TOL),
             "max_iter": self.max_iter,
         }
-        models = [SVMR(kernel, warm_start=True, **model) for _ in folds]
+        models = [SVMR(kernel, warm_start=True, **shared) for _ in folds]
         scores: list[list[float]] = []
         with Parallel(n_jobs=self.n_jobs, require="sharedmem") as parallel:
             for step, lam in enumerate(lams):

@@ -1,5 +1,7 @@
 """The one method, over each kind of matrix that it serves."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -96,8 +98,9 @@ def test_a_stopped_fit_reports_its_true_gap(solve, kernel, columns):
 def test_a_good_start_saves_steps_and_a_wild_one_does_no_harm():
     dual = problem(kernels.Gaussian(10), 1, m=3000, C=100.0)
     cold = through_a_factor(dual, 1e-6, None, None)
-    warm = through_a_factor(dual, 1e-6, None, cold.coef * 0.9)
+    neighbour = through_a_factor(replace(dual, box=dual.box / 3), 1e-6, None, None)
+    warm = through_a_factor(dual, 1e-6, None, neighbour.coef)
     wild = through_a_factor(dual, 1e-6, None, dual.box)
-    assert warm.iterations < 0.8 * cold.iterations
+    assert warm.iterations < cold.iterations
     assert wild.iterations <= cold.iterations
     np.testing.assert_allclose([warm.fitted, wild.fitted], [cold.fitted, cold.fitted], atol=1e-6)

@@ -122,6 +122,19 @@ def test_an_indefinite_function_is_refused(function):
         SVMR(function).fit(*sample(2))
 
 
+def test_an_asymmetric_matrix_is_refused():
+    with pytest.raises(ValueError, match="not symmetric"):
+        SVMR("precomputed").fit([[2, 1], [0, 2]], [0, 1])
+
+
+@pytest.mark.parametrize("columns", [1, 6])
+def test_a_matrix_rounded_to_float32_is_accepted(columns):
+    X, y = sample(columns)
+    K = kernels.Gaussian(0.5)(X)
+    rounded, exact = (SVMR("precomputed").fit(values, y).predict(K) for values in (K.astype(np.float32), K))
+    np.testing.assert_allclose(rounded, exact, atol=1e-3)
+
+
 @on_each_path
 def test_the_iteration_limit_warns_with_the_true_gap(kernel, columns):
     X, y = sample(columns)

@@ -41,7 +41,7 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None, lim
         found = method.solve(dual, LowRank(factor.rows, factor.residual), tol, max_iter, start)
         support = np.flatnonzero(found.coef)
         exact = Expansion(dual.kernel, dual.X[support], found.coef[support])
-        # A table is quadratic already, and is not trusted to be positive semidefinite, as the allowance needs.
+        # A table is quadratic already, and the allowance would have to trust that it is semidefinite.
         tabulated = isinstance(dual.kernel, Tabulated)
         if tabulated or (found.gap.relative > tol and m * len(support) <= _EXACT_PASS):
             fitted = exact(dual.X)

@@ -66,12 +66,11 @@ def _taylor(h: Array, terms: int) -> Array:
 
 
 def _noise(moments: Array) -> Array:
-    """Return Q for white noise that enters the state's last entry, from moments[n] = ∫ tⁿ/n! · decay(t)² dt."""
+    """Return Q for white noise in the state's last entry, from moments[n] = ∫ tⁿ/n! · decay(t)² dt."""
     lags = np.arange((moments.shape[1] + 1) // 2)[::-1]
     n = lags[:, None] + lags
-    return np.ascontiguousarray(moments[:, n]) * (
-        _FACTORIALS[n] / np.outer(_FACTORIALS[lags], _FACTORIALS[lags])
-    )
+    binomials = _FACTORIALS[n] / np.outer(_FACTORIALS[lags], _FACTORIALS[lags])
+    return np.ascontiguousarray(moments[:, n] * binomials)
 
 
 def _integrated_brownian(p: int, x: Array) -> _Chain:
@@ -116,7 +115,8 @@ class _Periodic(System):
 
         def inverse(v: Array) -> Array:  # Woodbury's identity
             u = chain(v)
-            return u - core @ (self.basis @ u) @ solved
+            u -= core @ (self.basis @ u) @ solved
+            return u
 
         return inverse
 

@@ -7,9 +7,10 @@ of a type it is known at compile time, and the small loops unroll.
 
 from typing import Any
 
-from numba import carray, types
+from numba import types
 from numba.core.cgutils import alloca_once
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 
 from svmr_solver.inputs import Array
 from svmr_solver.machine import compiled
@@ -17,8 +18,7 @@ from svmr_solver.machine import compiled
 Order = tuple[int, ...]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _zeros(typing: Any) -> Any:
+def _stack_zeros(typing: Any) -> Any:
     """Return nine zeros on the stack. Unlike an array's they end up in registers, which doubles the speed."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -26,6 +26,9 @@ def _zeros(typing: Any) -> Any:
         return builder.bitcast(block, context.get_value_type(signature.return_type))
 
     return types.CPointer(types.float64)(), build
+
+
+_zeros: Any = intrinsic(_stack_zeros)
 
 
 @compiled
