@@ -67,7 +67,8 @@ class Forecast(Result):
         """Return the forecast as a displayed formula."""
         value, bias, variance, lam, _ = self._shown("tex")
         return (
-            r"\[ \begin{gathered} \mathbb{E}\,\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*) \approx "
+            r"\[ \begin{gathered} "
+            r"\mathbb{E}\,\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*) \approx "
             rf"\underbrace{{{bias}}}_{{\text{{bias}}}} + \underbrace{{{variance}}}_{{\text{{variance}}}} "
             rf"\approx {value} \\ \text{{a forecast, not a bound, at }} m = {size(self.m).tex},\ "
             rf"\lambda = {lam} \end{{gathered}} \]"

@@ -1,4 +1,4 @@
-"""The kernel's eigenfunctions at quadrature nodes, for the forecast: in closed form, or by Nyström's method."""
+"""The kernel's eigenfunctions at quadrature nodes: in closed form, or by Nyström's method."""
 
 from __future__ import annotations
 

@@ -26,6 +26,7 @@ Bounds = tuple[Dimension, Dimension, Residual, Residual]
 _WAVES = 256
 _POLE_SPACING = 1.2
 _MAX_RANK = 10**15
+_LEAST_EIGENVALUE = 1e-100
 
 
 @precise()
@@ -63,7 +64,7 @@ def _from_rank(kernel: kernels.Linear | kernels.Polynomial, d: int, target: Expa
     )
 
 
-def _from_eigenfunctions(basis: Mercer, target: Series | PowerSeries | Expansion) -> Bounds:
+def _from_eigenfunctions(basis: Mercer, target: Series | PowerSeries | Expansion) -> Bounds | None:
     law, p = basis.law, ball(basis.decay)
     integral = arb.pi() / (p * ball(law.frequency) * (arb.pi() / p).sin())
     doubled = Dimension(float(law.periodic), upper(2 * integral), 1 / basis.decay)
@@ -84,6 +85,8 @@ def _from_eigenfunctions(basis: Mercer, target: Series | PowerSeries | Expansion
 
     # Past the poles, the cosine and the sine of wave w add up to at most √2·amplitude·w^−decay.
     eigenvalues = basis.eigenvalues(len(sizes))
+    if eigenvalues[-1] < _LEAST_EIGENVALUE:
+        return None
     mean_square = Residual(2, _poles(eigenvalues, sizes**2), *_tail(law, amplitude**2, 2 * decay, 2))
     peaks = _poles(eigenvalues, math.sqrt(2) * sizes)
     return (
@@ -96,10 +99,10 @@ def _from_eigenfunctions(basis: Mercer, target: Series | PowerSeries | Expansion
 
 def _poles(eigenvalues: Array, weights: Array) -> tuple[tuple[float, float], ...]:
     """Merge the terms whose eigenvalues are close, at the least of them."""
-    eigenvalues, weights = eigenvalues[weights > 0], weights[weights > 0]
-    # Eigenvalues too small for a float to hold exactly count as 0, which is on the safe side.
-    eigenvalues = np.where(eigenvalues > 1e-300, eigenvalues, 0)
-    groups = np.floor(np.log(eigenvalues + 1e-301) / math.log(_POLE_SPACING))
+    # The last term also takes on whatever weights have underflowed.
+    eigenvalues = np.append(eigenvalues[weights > 0], eigenvalues[-1])
+    weights = np.append(weights[weights > 0], 1e-290)
+    groups = np.floor(np.log(eigenvalues) / math.log(_POLE_SPACING))
     return tuple(
         (
             float(eigenvalues[groups == group].min() * (1 - ROUNDING)),
@@ -113,12 +116,12 @@ def _tail(law: Eigenvalues, size: arb, decay: sympy.Expr, power: int) -> tuple[f
     """Bound Σ size·w^−decay·(τ/(μ_w + τ))^power over the waves past the poles, in two ways."""
     p, frequency, last = ball(law.decay), ball(law.frequency), ball(_WAVES - law.offset)
     cap = upper(size * ball(decay).zeta(last + 1))
-    limit = power * law.decay + 1
-    if decay > limit:
+    limit, margin = power * law.decay + 1, sympy.Rational(1, 20)
+    if decay > limit + margin:
         series = ball(decay - limit + 1).zeta(last + 1)
         return cap, upper(size * frequency ** (power * p) * series), sympy.Integer(power)
-    # At the limit the integral diverges, so a slightly slower decay stands in.
-    slower = min(decay, limit - sympy.Rational(1, 20))
+    # At the limit both that series and this integral diverge, so a slightly slower decay stands in.
+    slower = min(decay, limit - margin)
     exponent = (slower - 1) / law.decay
     r = ball(exponent)
     integral = (frequency * (1 + 1 / last)) ** (r * p) * r.gamma() * (power - r).gamma() / p

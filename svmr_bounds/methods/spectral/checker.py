@@ -30,7 +30,7 @@ class SpectralCertificate:
 class Estimate(NamedTuple):
     """With confidence 1 − δ, curvature·‖f_z − f_τ‖² ≤ cost, and ‖f_τ − f*‖ ≤ bias."""
 
-    tau: arb
+    c: arb
     bias: arb
     curvature: arb
     capacity: arb
@@ -80,8 +80,8 @@ def check(query: Query, certificate: SpectralCertificate) -> Estimate:
     q = ball(spectrum.dimension.exponent)
     log_det = rank * (1 + c / b).log() + coefficient * (((b + c) / gamma) ** q - (b / gamma) ** q) / q
     estimate = Estimate(
-        tau=tau,
-        bias=mean_square.sqrt() if mean_square > 0 else arb(mean_square.upper()).sqrt(),
+        c=c,
+        bias=mean_square.nonnegative_part().sqrt(),
         curvature=curvature,
         capacity=log_det / (2 * eta * m),
         confidence=-ball(query.delta).log() / (eta * m),

@@ -83,9 +83,10 @@ class Spectral(Method[SpectralCertificate]):
             rf"$\|u\|_\infty \le r \approx {r}$ has"
             r"\[ D \|u\|^2 + \gamma_0 \|u\|_K^2 \le C, \qquad "
             rf"D \ge {below(found.curvature)}, \quad C \le {above(found.cost)}, \]"
-            rf"where $\gamma_0 \approx {decimal(2 * certificate.reserve).tex}\,\lambda$, and $C$ is the sum of "
-            rf"${above(found.capacity)}$ for the effective dimension, ${above(found.confidence)}$ for the "
-            rf"confidence and ${above(found.mismatch)}$ for the change in curvature.",
+            rf"where $\gamma_0 \approx {decimal(2 * certificate.reserve).tex}\,\lambda$. "
+            rf"The parts of $C$ are ${above(found.capacity)}$ for the effective dimension, "
+            rf"${above(found.confidence)}$ for the confidence and ${above(found.mismatch)}$ for the change "
+            r"in curvature.",
             r"That ellipsoid lies inside $\|u\|_\infty < r$, so the segment cannot leave it. "
             r"Clipping does not raise the risk, and therefore"
             r"\[ \mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*) "
