@@ -19,12 +19,14 @@ def checked_diagonal(dual: Dual) -> Array:
 
 
 def check_fit(dual: Dual, diagonal: Array, found: Iterate, gap: Gap) -> None:
-    """Refuse a fit whose squared norm is negative, or that failed because rounding swamps its values."""
+    """Refuse a fit whose squared norm is negative, or that rounding has made worse than f = 0."""
     squared_norm = np.sum(found.coef * found.fitted)
     if squared_norm < 0 and squared_norm < -SLACK * np.sum(np.abs(found.coef) * np.abs(diagonal) ** 0.5) ** 2:
         raise NotDefinite("the fitted function has a negative squared norm")
     if not gap.relative < 0.5 and diagonal.max() * dual.box.max() > 1e15:
-        raise _badly_scaled(diagonal)
+        zero = np.zeros(len(diagonal))
+        if not gap.primal <= dual.gap(zero, zero).primal:
+            raise _badly_scaled(diagonal)
 
 
 def _badly_scaled(diagonal: Array) -> ValueError:

@@ -48,13 +48,13 @@ class Pack(types.Type):
         count = 8 * PACK_BYTES // self.bits
         self.floats = ir.VectorType(ir.FloatType() if self.bits == 32 else ir.DoubleType(), count)
         self.integers = ir.VectorType(ir.IntType(self.bits), count)
-        super().__init__(f"Pack({dtype})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Pack({dtype})")
 
 
 @register_model(Pack)
 class _PackModel(models.PrimitiveModel):
     def __init__(self, manager: Any, pack: Pack) -> None:
-        super().__init__(manager, pack, pack.floats)
+        super().__init__(manager, pack, pack.floats)  # type: ignore[no-untyped-call]
 
 
 def _operation(

@@ -35,7 +35,7 @@ class Gram:
         if self.stored is None or not (rough or self.stored.is_exact):
             return self._product(columns, coef, rows, rough)
         held = self.stored.fetch(columns)
-        total = self._product(columns[~held], coef[~held], rows, rough)
+        total: Array = self._product(columns[~held], coef[~held], rows, rough)
         total += self.stored.product(columns[held], coef[held])[rows]
         return total
 

@@ -107,7 +107,7 @@ class Round:
 
 
 def _is_free(coef: Array, box: Array) -> np.typing.NDArray[np.bool_]:
-    return np.logical_and(coef != 0, np.abs(coef) < _NEARLY * box)
+    return np.asarray((coef != 0) & (np.abs(coef) < _NEARLY * box))
 
 
 def _largest(values: Array, count: int) -> Indices:
