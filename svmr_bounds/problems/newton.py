@@ -24,11 +24,8 @@ def population_fit(population: Synthetic, lam: float) -> PopulationFit:
     The conditional risk is averaged over offsets within ±width, so that atoms of the noise leave no
     kinks, and the width shrinks until the true objective stops falling.
     """
-    space, noise, epsilon = (
-        Subspace(population.kernel, population.domain),
-        population.noise,
-        population.epsilon,
-    )
+    space = Subspace(population.kernel, population.domain)
+    noise, epsilon = population.noise, population.epsilon
     X, weights, f_star = population.quadrature(1)
     features, tube = space.features(X), float(epsilon)
 
@@ -42,7 +39,8 @@ def population_fit(population: Synthetic, lam: float) -> PopulationFit:
     def hessian(w: Array, width: float) -> Array:
         edges = (features @ w - f_star)[:, None] + [width + tube, width - tube, tube - width, -tube - width]
         curvature = np.maximum(noise.cdf(X, edges, epsilon) @ [1, 1, -1, -1], 0) / (2 * width)
-        scaled = features * np.sqrt(weights * curvature)[:, None]
+        bent = curvature > 0
+        scaled = features[bent] * np.sqrt(weights * curvature)[bent, None]
         matrix = scaled.T @ scaled
         return np.asarray(matrix + np.diag(2 * lam + 1e-13 * np.diagonal(matrix)))
 
@@ -63,7 +61,7 @@ def population_fit(population: Synthetic, lam: float) -> PopulationFit:
 
     w = np.zeros(features.shape[1])
     best, least, previous = w, objective(w), np.inf
-    for width in float(population.M) * 0.2 ** np.arange(1, 14):
+    for width in float(population.M) * 0.2 ** np.arange(1, 14) if least else ():
         w = descend(w, width)
         if (value := objective(w)) < least:
             best, least = w, value
@@ -71,4 +69,6 @@ def population_fit(population: Synthetic, lam: float) -> PopulationFit:
             break
         previous = value
     function = Expansion(space.kernel, space.centres, space.lift @ best)
-    return PopulationFit(float(np.linalg.norm(best)), least + population.bayes_risk, function)
+    # On other nodes than those it was fitted to, where a narrow kernel would look too good.
+    excess, norm = population.excess(function(population.quadrature(2)[0]), 2), float(np.linalg.norm(best))
+    return PopulationFit(norm, population.bayes_risk + excess + lam * norm**2, function)

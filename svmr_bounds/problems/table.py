@@ -89,7 +89,9 @@ class Finite(Population):
         return float(self._least_losses.mean())
 
     def fit(self, lam: float) -> Solution:
-        return svmr_solver.solve(self.kernel, self.X, self.y, lam=lam, epsilon=float(self.epsilon))
+        # D(λ) can be a tiny part of the objective, so solve as closely as is cheap.
+        tol = 1e-11 if len(self.y) <= 1000 else 1e-6
+        return svmr_solver.solve(self.kernel, self.X, self.y, lam=lam, epsilon=float(self.epsilon), tol=tol)
 
     def approximation(self) -> Approximation:
         from svmr_bounds.problems.approximation.fits import table_approximation

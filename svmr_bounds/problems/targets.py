@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -91,7 +91,7 @@ class Series(Spectral):
     array([0.    , 0.7071])
     """
 
-    def __init__(self, coefficients: Iterable[Value]) -> None:
+    def __init__(self, coefficients: Sequence[Value]) -> None:
         given = np.atleast_1d(np.array(coefficients, dtype=object))
         if not 1 <= len(given) <= MAX_TERMS:
             raise ValueError(f"coefficients must hold from 1 to {MAX_TERMS} numbers; got {len(given)}")
@@ -209,7 +209,10 @@ class Expansion(Target):
 
     def squared_norm(self) -> float:
         """Return an upper bound on ‖f‖² = aᵀKa in the kernel's space."""
-        return float(self.weights @ self._values(self.points) + ROUNDING * self._size() ** 2)
+        square = float(self.weights @ self._values(self.points) + ROUNDING * self._size() ** 2)
+        if not 0 <= square < math.inf:
+            raise ValueError(f"kernel must be positive semidefinite; it gives the target ‖f‖² = {square:.3g}")
+        return square
 
     def range(self) -> Range:
         return member_range(
@@ -218,7 +221,7 @@ class Expansion(Target):
 
     def _size(self) -> float:
         """Return Σ ‖aᵢK(xᵢ, ·)‖, to which rounding errors are proportional."""
-        return float(np.abs(self.weights) @ np.sqrt(self.kernel.diagonal(self.points)))
+        return float(np.abs(self.weights) @ np.sqrt(np.abs(self.kernel.diagonal(self.points))))
 
     def _prepare(self) -> None:
         self.kernel.points(self.points, "points", self.domain.dimension)

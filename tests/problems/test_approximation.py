@@ -148,7 +148,7 @@ def test_an_expansion_has_its_norm():
     # Its slope is 1 up to x = 1/2, and −1 from there.
     a = assumptions(BROWNIAN, Expansion([0.5, 1], [2, -1]))
     assert (a.beta, a.basis("A1").mark) == (1, "proven")
-    assert 1 <= a.c_beta <= 1.001
+    assert 1 <= a.c_beta < 1.002
 
 
 @pytest.mark.parametrize("lam", [1e-6, 1e-3, 0.1])

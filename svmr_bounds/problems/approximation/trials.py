@@ -22,6 +22,9 @@ def trial_approximation(population: Synthetic) -> Approximation:
     space = Subspace(population.kernel, population.domain)
     lines = _ridge_lines(population, space)
     bases = {"approximation": Basis("computed", "the least of the lines of ridge fits to f*, by quadrature")}
+    if not lines.excesses[0]:
+        bases["A1"] = Basis("computed", "a function of H_K has no excess risk at any node")
+        return Approximation(sympy.S.One, constant(lines.slopes[0]), lines, bases)
     terms = recognise(population.f_star, space, population.domain)
     if terms is None:
         bases["A1"] = Basis("assumed", "no power law is known for all λ; the profile of D(λ) stands in")
