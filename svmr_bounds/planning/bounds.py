@@ -50,7 +50,7 @@ class Comparison(Tabular, Mapping[str, Bound | str]):
             if isinstance(outcome, str):
                 rows.append([name, "–", "–", "–", outcome])
             else:
-                notes = ["best"] * (outcome is self.best) + ["vacuous"] * outcome.is_vacuous
+                notes = ["best"] * (outcome is self.best) + list(outcome.caveats)
                 value = decimal(outcome.value, up=True)
                 rows.append([name, value, outcome.shown_lam, outcome.mark, ", ".join(notes)])
         return Table(["method", "proven bound", Math("λ", r"\lambda"), "constants", "note"], rows)

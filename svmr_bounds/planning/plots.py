@@ -100,7 +100,9 @@ def plot_lam(
     """
     best = bound(source, m, delta, method=method)
     if lam is None:
-        grid = [from_log(log(best.exact_lam) + k * math.log(10) / 8) for k in range(-16, 17)]
+        # Where predicting 0 is best, show instead the range in which the fit goes to 0.
+        centre = best.exact_lam / 10**10 if best.predicts_zero else best.exact_lam
+        grid = [from_log(log(centre) + k * math.log(10) / 8) for k in range(-16, 17)]
     else:
         grid = sorted(number(point, "lam", above=0) for point in _points(lam, "lam"))
     for point in (grid[0], grid[-1], best.exact_lam):
@@ -118,7 +120,8 @@ def plot_lam(
     for index, name in enumerate(best.terms):
         terms = [each.terms.get(name) or math.nan for each in bounds]
         ax.plot(lams, terms, label=name, linestyle=_TERM_STYLES[index % len(_TERM_STYLES)], linewidth=1.3)
-    ax.plot(best.lam, best.value, "ko", label=rf"best $\lambda = {decimal(best.exact_lam, 3).tex}$")
+    if not best.predicts_zero:
+        ax.plot(best.lam, best.value, "ko", label=rf"best $\lambda = {decimal(best.exact_lam, 3).tex}$")
     title = (
         rf"Proven bound and its terms, $m = {size(best.m).tex}$, $\delta = {decimal(best.query.delta).tex}$"
     )

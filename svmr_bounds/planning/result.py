@@ -113,6 +113,23 @@ class Bound(Result):
         return bool(self.assumptions.M.is_number and sympy.Rational(self.value) >= 2 * self.assumptions.M)
 
     @property
+    def predicts_zero(self) -> bool:
+        """Whether λ is so large that every fit is 0, to within a thousandth of the bound and of M."""
+        given = self.assumptions
+        scale = min(sympy.Rational(self.value), given.M if given.M.is_number else sympy.oo)
+        return bool(given.kappa.is_number and given.kappa**2 / (2 * self.exact_lam) <= scale / 1000)
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """What a reader must know before using the bound, each under a short name."""
+        caveats = {}
+        if self.is_vacuous:
+            caveats["vacuous"] = f"the excess risk is never above 2M = {decimal(2 * self.assumptions.M)}"
+        if self.predicts_zero:
+            caveats["predicts 0"] = "this λ makes every fit nearly 0, so it is no advice on how to learn"
+        return caveats
+
+    @property
     def shown_lam(self) -> Math:
         """λ as it is printed."""
         return decimal(self.exact_lam, LAM_DIGITS)
@@ -121,13 +138,11 @@ class Bound(Result):
         return self.value
 
     def __str__(self) -> str:
-        vacuous = (
-            f"  (vacuous: 2M = {decimal(2 * self.assumptions.M)} always holds)" if self.is_vacuous else ""
-        )
         lines = [
-            f"excess risk ≤ {decimal(self.value, up=True)}{vacuous}",
+            f"excess risk ≤ {decimal(self.value, up=True)}",
             f"at m = {statement.size(self.m)}, δ = {decimal(self.query.delta)}, λ = {self.shown_lam}",
             f"proven by the {self.method} method, on {self.mark} constants",
+            *(f"{name}: {text}" for name, text in self.caveats.items()),
         ]
         return "\n".join([*lines, "", self._terms().text()])
 
@@ -135,7 +150,7 @@ class Bound(Result):
         """Return the bound as a theorem, with the steps of its proof for these numbers."""
         with precise():
             steps = METHODS[self.method].steps(coarsened(self.query, PROOF_DIGITS), self.certificate)
-        return statement.theorem(self.query, self.exact_lam, self.value, self.rests_on, steps)
+        return statement.theorem(self, steps)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -148,13 +163,14 @@ class Bound(Result):
             "terms": self.terms,
             "shares": self.shares,
             "is_vacuous": self.is_vacuous,
+            "predicts_zero": self.predicts_zero,
             "mark": self.mark,
             "rests_on": list(self.rests_on),
             "certificate": _plain(dataclasses.asdict(self.certificate)),
         }
 
     def _repr_latex_(self) -> str:
-        note = f"{self.method}; {self.mark} constants" + ("; vacuous" if self.is_vacuous else "")
+        note = "; ".join([self.method, f"{self.mark} constants", *self.caveats])
         return (
             rf"$${statement.claim(self.value)} \quad \text{{at }} m = {statement.size(self.m).tex},\ "
             rf"\delta = {decimal(self.query.delta).tex},\ \lambda = {self.shown_lam.tex} "

@@ -98,9 +98,9 @@ def _first_at_most(value: Callable[[int], float], target: float, enough: int) ->
     """
 
     def gap(m: int) -> float:
-        """Positive if m falls short, and never 0."""
+        """Positive if m falls short. Half a float's step keeps it from being 0."""
         found = value(m)
-        return _log_ratio(found, target) - 1e-17 if found < math.inf else math.inf
+        return _log_ratio(found, target) - math.ulp(target) / target / 2 if found < math.inf else math.inf
 
     low, high, low_gap = 0, 1, math.inf
     while (high_gap := gap(high)) > 0:

@@ -108,7 +108,8 @@ def _scaled(assumptions: Assumptions, name: str, factor: Rational) -> Assumption
     changes = {name: getattr(assumptions, name) * factor}
     if (field := _CONSTANTS[name]) and (profile := getattr(assumptions, field)):
         changes[field] = _times(profile, float(factor))
-    return dataclasses.replace(assumptions, **changes)
+    # Fresh bases keep the profiles and the spectrum, which `replace` would otherwise drop.
+    return assumptions.replace(**changes, bases={})
 
 
 def _times(profile: Profile, factor: float) -> Profile:

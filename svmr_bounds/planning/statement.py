@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import sympy
 
-from svmr_bounds.methods.protocol import Query
+from svmr_bounds.planning.queries import PROOF_DIGITS, leading
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.display import Math, decimal
+from svmr_bounds.symbolic.display import Math, decimal, escape
 from svmr_bounds.symbolic.latex import as_typed, latex
+
+if TYPE_CHECKING:
+    from svmr_bounds.planning.result import Bound
 
 _HYPOTHESES = {
     "M": r"$|y| \le M$ with <M>",
@@ -37,15 +41,13 @@ def claim(value: float) -> str:
     return rf"{excess} \le {decimal(value, up=True).tex}"
 
 
-def theorem(
-    query: Query, lam: sympy.Expr, value: float, rests_on: Sequence[str], steps: Sequence[str]
-) -> str:
+def theorem(bound: Bound, steps: Sequence[str]) -> str:
     """Return the theorem and its proof."""
-    given = query.assumptions
-    hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in rests_on)
+    given, m = bound.assumptions, leading(bound.m, PROOF_DIGITS)
+    hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in bound.rests_on)
     hypotheses = re.sub(r"<(\w+)>", lambda name: _value(name[1], getattr(given, name[1])), hypotheses)
     tube = f" with {_value('epsilon', given.epsilon)}" if given.epsilon.is_number else ""
-    trivial = given.M.is_number and sympy.Rational(value) >= 2 * given.M
+    relation = "=" if m == bound.m else r"\ge"
     lines = [
         r"\ifdefined\theorem\else\newtheorem{theorem}{Theorem}\fi",
         r"\begin{theorem}",
@@ -53,10 +55,10 @@ def theorem(
         r"\begin{itemize}",
         f"{hypotheses}.",
         r"\end{itemize}",
-        rf"For $m = {size(query.m).tex}$, {_value('lam', lam)} and {_value('delta', query.delta)}, "
-        r"with confidence $1 - \delta$,",
-        rf"\[ {claim(value)}. \]",
-        *(["The bound is vacuous: the left side never exceeds $2M$."] if trivial else []),
+        rf"For $m {relation} {size(m).tex}$, {_value('lam', bound.exact_lam)} and "
+        rf"{_value('delta', bound.query.delta)}, with confidence $1 - \delta$,",
+        rf"\[ {claim(bound.value)}. \]",
+        *(f"({escape(name.capitalize())}: {escape(text)}.)" for name, text in bound.caveats.items()),
         r"\end{theorem}",
         r"\begin{proof}",
         "\n\n".join(steps),

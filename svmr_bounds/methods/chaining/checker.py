@@ -73,7 +73,7 @@ def check(query: Query, certificate: ChainingCertificate) -> Verified:
 def inequality(query: Query, certificate: ChainingCertificate) -> Inequality:
     """Return the inequality that holds with confidence 1 − δ."""
     given, m, lam = query.assumptions, arb(query.m), ball(certificate.lam)
-    M, kappa, alpha, c_alpha = map(ball, (given.M, given.kappa, given.alpha, given.c_alpha))
+    M, alpha, c_alpha = map(ball, (given.M, given.alpha, given.c_alpha))
     radii = [arb(0), *(arb(str(radius)) for radius in certificate.radii)]
     first, each = Fraction(certificate.comparison_share), Fraction(certificate.shell_share)
     require(lam > 0, "λ must be positive")
@@ -83,15 +83,28 @@ def inequality(query: Query, certificate: ChainingCertificate) -> Inequality:
     require(first + each * len(certificate.radii) <= 1, "the shares of δ add up to more than 1")
 
     D, source = profiles.approximation(given, lam)
-    t, reach, r = -(ball(first) * ball(query.delta)).log(), kappa * (D / lam).sqrt(), 2 / (2 - alpha)
-    moments = power(c_alpha * power(D, alpha), r / 2) + power(2 * reach * D / 5, r / 2)
-    comparison = power(moments, 1 / r) * (2 * t / m).sqrt() + (M + reach) * t / (3 * m)
-
+    comparison = arb.min(*comparisons(query, lam, D, first))
     level, slope, sources = chain(query, certificate.scales, each)
     shells = reduce(arb.max, (slope * outer - lam * inner**2 for inner, outer in pairwise(radii)))
     constant, factor = 2 * M * level / (3 * m), (2 * c_alpha * level / m).sqrt()
     return Inequality(
         D, comparison, constant, shells, factor, alpha / 2, ("M", "kappa", source, *sources, "A3")
+    )
+
+
+def comparisons(query: Query, lam: arb, D: arb, share: Fraction) -> tuple[arb, arb]:
+    """Return two bounds on U − D: by Bernstein's inequality alone, and with Markov's for the overshoot."""
+    given, m, risk = query.assumptions, arb(query.m), ball(share) * ball(query.delta)
+    M, kappa, alpha, c_alpha = map(ball, (given.M, given.kappa, given.alpha, given.c_alpha))
+
+    def bernstein(moment: arb, top: arb, t: arb) -> arb:
+        return (2 * moment * t / m).sqrt() + top * t / (3 * m)
+
+    reach, p, clipped = kappa * (D / lam).sqrt(), 2 - alpha, c_alpha * power(D, alpha)
+    whole = power(power(clipped, 1 / p) + power(2 * reach * D / 5, 1 / p), p)
+    return (
+        bernstein(whole, M + reach, -risk.log()),
+        bernstein(clipped, 2 * M, -(risk / 8).log()) + D * (8 / (7 * risk) - 1),
     )
 
 

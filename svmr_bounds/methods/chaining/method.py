@@ -43,7 +43,8 @@ class Chaining(Method[ChainingCertificate]):
         comparison = _above(known.approximation + known.comparison)
         offset = _above(known.approximation + known.comparison + known.constant + known.shells)
         return [
-            r"Write $x$ for the excess risk. By Bernstein's inequality, except with probability "
+            r"Write $x$ for the excess risk. By Bernstein's or Markov's inequality, "
+            r"except with probability "
             rf"${_of_delta(certificate.comparison_share)}$,"
             r"\[ \mathcal{E}_{\mathbf{z}}(f_\lambda) - \mathcal{E}_{\mathbf{z}}(f^*) "
             rf"+ \lambda \|f_\lambda\|_K^2 \le U \le {comparison}. \]",

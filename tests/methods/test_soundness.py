@@ -1,0 +1,107 @@
+"""Every bound against quantiles of the excess risk that are computed exactly, or nearly so."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from flint import arb
+from one_input import OneInput
+from scipy.stats import binom
+
+import svmr_bounds as sb
+from svmr_bounds.methods.chaining.checker import comparisons
+from svmr_bounds.planning.queries import ask
+
+
+def problems(m, delta):
+    """Outputs that are nearly tied are the hardest: the fit jumps to the wrong one with probability δ."""
+    tie = min(0.4, 0.35 * math.sqrt(2 * math.log(1 / delta) / m))
+    return [
+        OneInput(low=0, high=1, p=0.5 - tie, epsilon=0),
+        OneInput(low=0, high=1, p=0.5 - tie / 2, epsilon=0),
+        OneInput(low=-1, high=1, p=0.5 + tie, epsilon=0.1),
+        OneInput(low=-1, high=1, p=0.7, epsilon=0.1),
+    ]
+
+
+def ratios(problem, assumptions, m, delta, lam):
+    """Return the true quantile over the bound, for each method that applies."""
+    bounds = sb.compare(assumptions, m, delta, lam=lam).bounds
+    return {name: problem.quantile(m, b.lam, delta) / b.value for name, b in bounds.items()}
+
+
+def test_the_exact_fit_agrees_with_a_search():
+    problem, grid = OneInput(low=-1, high=0.6, p=0.7, epsilon=0.1), np.linspace(-2, 2, 400_001)
+    for p, lam in [(0.7, 0.01), (0.7, 1), (0.2, 0.5), (0.5, 3), (1.0, 2)]:
+        best = grid[np.argmin(problem.risk(grid, p) + lam * grid**2)]
+        assert problem.fit(p, lam) == pytest.approx(best, abs=2e-5)
+
+
+@pytest.mark.parametrize(("m", "delta"), [(1, 0.4), (30, 0.05), (10**4, 0.05), (10**4, 1e-9), (10**7, 0.01)])
+def test_no_bound_is_below_the_exact_quantile(m, delta):
+    seen = set()
+    for problem in problems(m, delta):
+        for alpha, lam in [(0, None), (1, None), (0, 0.1 / m), (1, 1 / math.sqrt(m))]:
+            found = ratios(problem, problem.assumptions(alpha), m, delta, lam)
+            assert max(found.values()) <= 1, (problem, alpha, lam, found)
+            seen |= set(found)
+    assert seen == {"corollary", "theorem", "iterated", "convex", "chaining"}
+
+
+@pytest.mark.parametrize(("method", "lam", "closest"), [("convex", 0.015, 0.07), ("chaining", 1e-6, 0.3)])
+def test_the_estimation_terms_come_near_the_truth(method, lam, closest):
+    """Here f* = 0, so D(λ) = 0 and the whole bound is estimation error."""
+    m, delta = 10**4, 1e-9
+    found = [ratios(each, each.assumptions(0), m, delta, lam)[method] for each in problems(m, delta)[:2]]
+    assert closest < max(found) <= 1
+
+
+@pytest.mark.parametrize("method", ["convex", "chaining"])
+def test_the_approximation_term_is_attained(method):
+    problem = OneInput(low=-1, high=1, p=0.7, epsilon=0.1)
+    assert 0.95 < ratios(problem, problem.assumptions(1), 10**7, 0.05, lam=20)[method] <= 1
+
+
+@pytest.mark.parametrize(
+    ("method", "lam", "false"), [("convex", 0.015, "kappa"), ("chaining", 1e-6, "c_alpha")]
+)
+def test_a_false_constant_is_caught(method, lam, false):
+    problem = problems(10**4, 1e-9)[0]
+    wrong = dataclasses.replace(problem.assumptions(0), **{false: 0.01})
+    assert ratios(problem, wrong, 10**4, 1e-9, lam)[method] > 1
+
+
+@pytest.mark.parametrize("n", [10, 300])
+def test_chaining_holds_where_the_entropy_is_all_that_matters(n):
+    """n inputs with K = I and nearly tied outputs 0 and 1: each is fitted by the majority of its rows."""
+    m, lam, delta = 400 * n, 1e-9, 0.05
+    p = 0.5 - 0.375 * math.sqrt(n / m)
+    rng = np.random.default_rng(0)
+    rows = rng.multinomial(m, np.full(n, 1 / n), size=2000)
+    wrong = 2 * rng.binomial(rows, p) > rows
+    quantile = np.quantile((1 - 2 * p) * wrong.mean(axis=1), 1 - delta)
+    assumptions = sb.Assumptions(
+        M=1,
+        kappa=1,
+        alpha=0,
+        c_alpha=1,
+        approximation=lambda lam: 0 * lam,
+        entropy=lambda eta: n * np.log1p(1 / eta),
+    )
+    assert quantile < sb.bound(assumptions, m, delta, method="chaining", lam=lam).value < 60 * quantile
+    false = dataclasses.replace(assumptions, c_alpha=1e-3, entropy=lambda eta: 0 * eta)
+    assert sb.bound(false, m, delta, method="chaining", lam=lam).value < quantile
+
+
+@pytest.mark.parametrize(("expected", "penalty"), [(0.053, 0.02), (10, 0.5)], ids=["Markov", "Bernstein"])
+def test_the_comparison_bound_is_nearly_attained_by_a_rare_overshoot(expected, penalty):
+    """With K = xx′, y = 1 at x = h and rarely y = 0 at x = 1, f_λ(x) = x/h loses 1/h on each rare row."""
+    m, h, delta = 10**6, 0.005, 0.05
+    rare = expected / m
+    lam = rare * h * penalty
+    D = rare / h + lam / h**2
+    quantile = binom.ppf(1 - delta, m, rare) / (m * h) + lam / h**2
+    query = ask(sb.Assumptions(M=1, kappa=1, alpha=1, c_alpha=2), m, delta)
+    U = D + min(map(float, comparisons(query, arb(lam), arb(D), 1)))
+    assert 0.7 * U < quantile <= U

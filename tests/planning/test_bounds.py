@@ -1,0 +1,144 @@
+import math
+from fractions import Fraction
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import sympy
+
+import svmr_bounds as sb
+from svmr_bounds.methods.protocol import NotApplicable
+from svmr_bounds.methods.registry import METHODS
+from svmr_bounds.planning.sensitivity import sensitivity
+
+REFERENCE = dict(M=1, epsilon=0.1, kappa=1, beta=1, c_beta=1, s=1, c_s=math.pi, alpha=1, c_alpha=2)  # noqa: C408
+A = sb.Assumptions(**REFERENCE)
+
+
+@pytest.mark.parametrize(("m", "winner"), [(10**3, "convex"), (10**6, "chaining")])
+def test_best_is_the_smallest_of_the_table(m, winner):
+    table, best = sb.compare(A, m), sb.bound(A, m)
+    assert list(table) == list(METHODS)
+    assert best.method == table.best.method == winner
+    assert best.value == min(b.value for b in table.bounds.values())
+    assert table["spectral"] in str(table)
+    assert table.to_dict()["spectral"] == {"value": None, "reason": table["spectral"]}
+
+
+def test_the_table_compiles(compile_latex):
+    assert "Overfull" not in compile_latex(
+        sb.compare(A, 10**5, lam=0.01).latex() + "\n\n" + sensitivity(A, 10**5).latex()
+    )
+
+
+@pytest.mark.parametrize(
+    ("beta", "alpha", "s", "factor"),
+    [(1, 1, 1, 200), (0.5, 0, 0.4, 200), (0.5, 1, 0.4, 200), (0.5, 1, 2, 200), (0.1, 1, 0.1, 20)],
+)
+def test_best_is_far_below_the_papers_iteration(beta, alpha, s, factor):
+    table = sb.compare(sb.Assumptions(**REFERENCE | {"beta": beta, "alpha": alpha, "s": s}), 10**6)
+    assert table["iterated"].value > factor * table.best.value
+
+
+def test_numbers_are_taken_as_typed():
+    expected = sb.bound(A, 10**5, 0.05, lam=0.004).value
+    problem = SimpleNamespace(assumptions=A)
+    assert sb.bound(problem, "10^5", "1/20", lam="4e-3").value == expected
+    assert sb.bound(A, np.int32(10**5), Fraction(1, 20), lam=np.float64(0.004)).value == expected
+
+
+def test_lam_past_the_floats_stays_exact():
+    b = sb.bound(sb.Assumptions(**REFERENCE | {"s": 0.1}), 10**400)
+    assert isinstance(b.lam, sympy.Rational)
+    assert b.value == 5e-324
+    assert sb.bound(b.assumptions, 10**400, lam=b.lam).exact_lam == b.lam
+
+
+def test_a_bound_past_the_floats_is_refused():
+    with pytest.raises(NotApplicable, match="range of floats"):
+        sb.bound(A, 10, method="convex", lam="1e-400")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"m": 0}, "m must be a whole number"),
+        ({"m": 2.5}, "m must be a whole number"),
+        ({"m": 10**401}, "m must be a whole number"),
+        ({"delta": 1}, r"delta must be in \(0, 1\)"),
+        ({"lam": 0}, r"lam must be in \(0, ∞\)"),
+        ({"lam": math.nan}, "lam must be a finite number"),
+        ({"method": "chain"}, "method must be one of best"),
+        ({"method": "convex", "zeta": 0.1}, "zeta belongs to"),
+        ({"source": REFERENCE}, "source must be Assumptions"),
+        ({"source": sb.Assumptions()}, "no method applies.*convex: needs a number for kappa"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        sb.bound(**{"source": A, "m": 100} | arguments)
+
+
+def test_sample_size_has_the_closed_form_of_the_convex_bound():
+    exact = 2 * (2 + math.sqrt(2 * math.log(20))) ** 2 / 0.01**2
+    assert sb.sample_size(A, 0.01, method="convex") == math.ceil(exact)
+
+
+@pytest.mark.parametrize(
+    ("changes", "excess", "options", "digits"),
+    [
+        ({}, 0.01, {}, 6),
+        ({}, 0.5, {}, 3),
+        ({}, 0.00101, {"lam": 0.001}, 9),
+        ({}, 0.01, {"method": "theorem", "zeta": 0.1}, 22),
+        ({"beta": 0.005}, 0.01, {}, 208),
+    ],
+)
+def test_sample_size_round_trips(changes, excess, options, digits):
+    given = sb.Assumptions(**REFERENCE | changes)
+    n = sb.sample_size(given, excess, **options)
+    assert type(n) is int
+    assert len(str(n)) == digits
+    assert sb.bound(given, n, **options).value <= excess < sb.bound(given, n - 1, **options).value
+
+
+def test_sample_size_at_its_ends():
+    assert sb.sample_size(A, 0.01) <= 2 * 10**5
+    assert sb.sample_size(A, 1000) == 1
+    with pytest.raises(NotApplicable, match="the bound at m = 1e400"):
+        sb.sample_size(A, 1e-300)
+    with pytest.raises(ValueError, match="excess must be in"):
+        sb.sample_size(A, 0)
+
+
+def test_sensitivity_finds_the_exponents_of_the_convex_bound():
+    """The bound is a constant times c_β^(1/(1+β)) κ^(2β/(1+β))."""
+    found = sensitivity(sb.Assumptions(**REFERENCE | {"beta": 0.25}), 10**5, method="convex")
+    expected = {"c_beta": 0.8, "kappa": 0.4, "M": 0, "c_s": 0, "c_alpha": 0}
+    assert found.elasticities == pytest.approx(expected, abs=1e-8)
+    assert found.most_important == "c_beta"
+    assert found.halved["kappa"] == pytest.approx(found.bound.value * 0.5**0.4)
+
+
+def test_sensitivity_scales_a_profile_like_its_constant():
+    profiled = sb.Assumptions(**REFERENCE | {"s": None, "c_s": None}, entropy=lambda eta: math.pi / eta)
+    by_law, by_profile = sensitivity(A, 10**6), sensitivity(profiled, 10**6)
+    assert by_profile.elasticities == pytest.approx(by_law.elasticities, abs=1e-6)
+    assert by_law.most_important == "c_s"
+
+
+def test_sensitivity_keeps_the_spectrum():
+    found = sensitivity(sb.problems.brownian_sine(), 10**5)
+    assert found.bound.method == "spectral"
+    assert found.elasticities["c_s"] == 0
+
+
+def test_a_bound_that_only_covers_the_zero_function_says_so():
+    saturating = sb.Assumptions(M=1, kappa=1, approximation=lambda lam: np.minimum(lam, 0.1))
+    idle, learning = sb.bound(saturating, 100), sb.bound(saturating, 10**5)
+    assert idle.value == pytest.approx(0.1)
+    assert idle.to_dict()["predicts_zero"]
+    for shown in (str(idle), idle.latex().lower(), idle._repr_latex_(), str(sb.compare(saturating, 100))):
+        assert "predicts 0" in shown
+    assert not learning.caveats
+    assert list(sb.bound(A, 10, method="theorem").caveats) == ["vacuous"]

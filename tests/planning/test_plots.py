@@ -1,0 +1,86 @@
+import math
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import svmr_bounds as sb
+from svmr_bounds.methods.registry import METHODS
+from svmr_bounds.planning.plot_style import STYLES
+from svmr_bounds.planning.plots import plot_bounds, plot_lam
+from svmr_bounds.planning.rate_map import plot_rates
+
+A = sb.Assumptions(M=1, epsilon=0.1, kappa=1, beta=1, c_beta=1, s=1, c_s=math.pi, alpha=1, c_alpha=2)
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def lines(ax):
+    ax.figure.draw_without_rendering()
+    return {line.get_label(): line.get_xydata() for line in ax.lines}
+
+
+def test_methods_differ_without_colour():
+    assert len({(STYLES[name]["linestyle"], STYLES[name]["marker"]) for name in METHODS}) == len(METHODS)
+
+
+def test_bounds_against_m(ax):
+    assert plot_bounds(A, ["1e200", 10**3], ax=ax) is ax
+    drawn = lines(ax)
+    assert set(drawn) == set(METHODS) - {"spectral"} | {"trivial level $2M$"}
+    assert list(drawn["chaining"][0]) == [1000, sb.bound(A, 1000, method="chaining").value]
+
+
+def test_terms_against_lam_add_up_to_the_bound(ax):
+    assert plot_lam(A, 10**4, method="convex", ax=ax) is ax
+    drawn = lines(ax)
+    lams, values = drawn["convex bound"].T
+    assert drawn["approximation"][:, 1] + drawn["estimation"][:, 1] == pytest.approx(values)
+    assert lams[np.argmin(values)] == sb.bound(A, 10**4, method="convex").lam
+
+
+@pytest.mark.parametrize(
+    ("options", "regimes"),
+    [
+        ({}, {r"size of $f_\lambda$", "capacity"}),
+        ({"method": "chaining"}, {r"size of $f_\lambda$", "capacity", "finest scale"}),
+        ({"x": "alpha", "y": "beta", "s": 1.5, "method": "corollary"}, {"capacity"}),
+        ({"x": "s", "y": "alpha", "method": "convex"}, {"strong convexity"}),
+    ],
+)
+def test_the_map_names_its_regimes(ax, options, regimes):
+    assert plot_rates(**options, ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    assert {text.get_text() for text in ax.texts if text.get_bbox_patch()} == regimes
+
+
+@pytest.mark.parametrize("method", ["corollary", "convex", "chaining"])
+def test_the_contours_of_the_map_agree_with_rate(ax, method):
+    contours = plot_rates(alpha=0.5, method=method, ax=ax).collections[1]
+    for level in (0.2, 0.4):
+        path = contours.get_paths()[np.argmin(abs(contours.levels - level))].vertices
+        for beta, s in path[[len(path) // 5, -len(path) // 5]].round(4).tolist():
+            theta = sb.rate(beta=beta, s=s, alpha=0.5, method=method).theta
+            assert float(theta) == pytest.approx(level, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: plot_bounds(A, 1000), "m must be a sequence"),
+        (lambda: plot_bounds(A, range(1, 10**9)), "m must be a sequence"),
+        (lambda: plot_bounds(A, [1, 10**400]), "m must be a whole number"),
+        (lambda: plot_bounds(sb.Assumptions()), "no method applies"),
+        (lambda: plot_lam(A, 100, method="corollary"), "cannot plot corollary"),
+        (lambda: plot_lam(A, 10**400), "lam must be from"),
+        (lambda: plot_rates("s", "s"), "two different exponents"),
+        (lambda: plot_rates(beta=1), "beta is on an axis"),
+        (lambda: plot_rates(alpha=2), "alpha must be in"),
+    ],
+)
+def test_bad_arguments_are_named(draw, message):
+    with pytest.raises(ValueError, match=message):
+        draw()
