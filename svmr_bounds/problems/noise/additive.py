@@ -223,6 +223,8 @@ def Scaled(law: Any, scale: Callable[[Array], ArrayLike], between: tuple[Value, 
 
 
 def _tube(epsilon: Value) -> Fraction:
+    if isinstance(epsilon, float) and 0 <= epsilon < math.inf:  # a study comes here for every fit
+        return Fraction(str(epsilon))
     return rational(epsilon, "epsilon", at_least=0)
 
 

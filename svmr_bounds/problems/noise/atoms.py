@@ -1,17 +1,16 @@
 """Weighted atoms, where the risk is piecewise linear: f* by group, and A3 in exact arithmetic."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from operator import itemgetter
+from itertools import pairwise
 
 import numpy as np
-from flint import arb, fmpq
+import sympy
 from numpy.typing import ArrayLike, NDArray
 
 from svmr_bounds.problems.noise.law import VarianceBound, rational
-from svmr_bounds.symbolic.balls import precise
 from svmr_bounds.symbolic.exact import Value
 from svmr_solver.inputs import Array, finite
 
@@ -49,7 +48,6 @@ def group_targets(groups: ArrayLike, y: ArrayLike, weights: ArrayLike, epsilon: 
     return low, high
 
 
-@precise()
 def table_variance_bound(
     groups: ArrayLike, y: ArrayLike, weights: ArrayLike, epsilon: Value, M: Value
 ) -> VarianceBound:
@@ -65,85 +63,81 @@ def table_variance_bound(
     0
     """
     labels, values, mass = _rows(groups, y, weights)
-    tube, top = to_fmpq(rational(epsilon, "epsilon", at_least=0)), to_fmpq(rational(M, "M", above=0))
-    if to_fmpq(np.abs(values).max()) > top:
+    tube, top = rational(epsilon, "epsilon", at_least=0), rational(M, "M", above=0)
+    if Fraction(str(np.abs(values).max())) > top:
         raise ValueError(f"M must be at least the largest |y|, {np.abs(values).max()}; got {M}")
 
     # At an x with one row, Δ is the loss itself, and at most |y| + M.
     alone = np.bincount(labels)[labels] == 1
-    ratio = to_fmpq(np.abs(values[alone]).max()) + top if alone.any() else fmpq(0)
-    moment = arb(float(mass[alone] @ (np.abs(values[alone]) + float(top)) ** 2))
+    ratio = Fraction(str(np.abs(values[alone]).max())) + top if alone.any() else Fraction(0)
+    moment, ties = float(mass[alone] @ (np.abs(values[alone]) + float(top)) ** 2), 0
 
-    repeated: dict[int, dict[float, fmpq]] = defaultdict(lambda: defaultdict(fmpq))
-    exact_mass = {weight: to_fmpq(weight) for weight in np.unique(mass[~alone]).tolist()}
-    for label, value, weight in zip(*(part[~alone].tolist() for part in (labels, values, mass)), strict=True):
-        repeated[label][value] += exact_mass[weight]
-    ties = 0
-    for rows in repeated.values():
-        risk = PiecewiseRisk({to_fmpq(value): weight for value, weight in rows.items()}, tube)
-        worst, largest = risk.extremes(-top - tube, top + tube)
-        moment += arb(risk.total * largest)
+    order = np.flatnonzero(~alone)[np.argsort(labels[~alone])]
+    (e, end, *points), unit = whole_numbers([tube, top + tube, *values[order].tolist()])
+    shares, mass_unit = whole_numbers(mass[order].tolist())
+    for start, stop in pairwise(np.flatnonzero(np.diff(labels[order], prepend=-1, append=-1)).tolist()):
+        worst, largest = PiecewiseRisk(points[start:stop], shares[start:stop], e).extremes(-end, end)
+        moment += largest / (mass_unit * unit**2)
         ties += worst is None
-        ratio = ratio if worst is None else max(ratio, worst)
+        ratio = ratio if worst is None else max(ratio, worst / unit)
     if ties:
         reason = f"the risk is flat around f* at {ties} repeated x, which forces α = 0"
         # The factor covers the two sums of positive floats, of up to 10⁸ terms.
         return VarianceBound.rounded(0, moment / float(mass.sum()) * (1 + 1e-7), "proven", reason)
-    reason = "the exact ratio at each kink of the risk" if repeated else "each x has one y, so V(y, f*) = 0"
-    return VarianceBound.rounded(1, ratio, "proven", reason)
+    reason = "the exact ratio at each kink of the risk" if len(order) else "each x has one y, so V(y, f*) = 0"
+    bound = VarianceBound.rounded(1, ratio, "proven", reason)
+    return bound._replace(c_alpha=sympy.Rational(2 * top)) if ratio <= 2 * top < bound.c_alpha else bound
 
 
 class PiecewiseRisk:
-    """The risk t ↦ E V(Z, t) of weighted atoms, exactly."""
+    """The risk t ↦ Σ weight · V(value, t), exactly. Its input comes from `whole_numbers`."""
 
-    def __init__(self, atoms: Mapping[fmpq, fmpq], tube: fmpq) -> None:
-        self.total = sum(atoms.values(), fmpq(0))
-        self.atoms = [(value, weight / self.total) for value, weight in atoms.items()]
-        self.tube = tube
-        kinks = [(value + side, weight) for value, weight in self.atoms for side in (-tube, tube)]
-        slope, minimisers = fmpq(-1), []
-        for kink, weight in sorted(kinks, key=itemgetter(0)):
+    def __init__(self, values: Sequence[int], weights: Sequence[int], tube: int) -> None:
+        self.atoms, self.tube, self.total = list(zip(values, weights, strict=True)), tube, sum(weights)
+        slope, minimisers = -self.total, []
+        for kink, weight in sorted((z + side, weight) for z, weight in self.atoms for side in (-tube, tube)):
             slope += weight
             if slope >= 0:
                 minimisers.append(kink)
             if slope > 0:
                 break
-        self.centre = (minimisers[0] + minimisers[-1]) / 2
+        self.centre = (minimisers[0] + minimisers[-1]) // 2
 
-    def corners(self, first: fmpq, last: fmpq) -> Iterator[tuple[fmpq, fmpq, fmpq]]:
-        """Yield u, E(u) and S(u) where centre + u is `first`, `last` or a kink between them."""
-        # Left of all kinks, an atom's Δ is offset − t. An event swaps one line for the next.
-        zero = fmpq(0)
-        events = [(first, zero, zero, zero, zero, zero), (last, zero, zero, zero, zero, zero)]
-        slope, level, square, linear, constant = fmpq(-1), zero, fmpq(1), zero, zero
+    def corners(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+        """Yield u and the weighted sums of Δ and Δ², with centre + u at `first`, `last` and kinks between."""
+        # An atom's Δ is left − t, then flat, then t + right. Each event swaps one line for the next.
+        events = [(first, 0, 0, 0, 0), (last, 0, 0, 0, 0)]
+        slope, level, square, linear, constant = -self.total, 0, self.total, 0, 0
         for value, weight in self.atoms:
-            flat = -max(abs(value - self.centre) - self.tube, zero)
+            flat = min(self.tube - abs(value - self.centre), 0)
             down, up = value - self.tube, value + self.tube
             left, right = flat + down, flat - up
             level, linear = level + weight * left, linear - weight * left
             constant += weight * left * left
-            events.append(
-                (down, weight, -weight * down, -weight, weight * left, weight * (flat**2 - left**2))
-            )
-            events.append((up, weight, -weight * up, weight, weight * right, weight * (right**2 - flat**2)))
-        for t, d_slope, d_level, d_square, d_linear, d_constant in sorted(events, key=itemgetter(0)):
+            events.append((down, weight, -weight, weight * left, weight * (flat * flat - left * left)))
+            events.append((up, weight, weight, weight * right, weight * (right * right - flat * flat)))
+        for t, weight, d_square, d_linear, d_constant in sorted(events):
             if first <= t <= last:
                 yield t - self.centre, slope * t + level, (square * t + 2 * linear) * t + constant
-            slope, level = slope + d_slope, level + d_level
+            slope, level = slope + weight, level - weight * t
             square, linear, constant = square + d_square, linear + d_linear, constant + d_constant
 
-    def extremes(self, first: fmpq, last: fmpq) -> tuple[fmpq | None, fmpq]:
-        """Return the largest S/E (None at a tie) and the largest S, for t from `first` to `last`."""
-        corners = [corner for corner in self.corners(first, last) if corner[2] > 0]
-        largest = max((moment for _, _, moment in corners), default=fmpq(0))
-        if any(excess * round(1 / TIE) * abs(u) <= moment for u, excess, moment in corners):
-            return None, largest
-        return max((moment / excess for _, excess, moment in corners), default=fmpq(0)), largest
+    def extremes(self, first: int, last: int) -> tuple[Fraction | None, int]:
+        """Return the largest ΣΔ²/ΣΔ (None at a tie) and the largest ΣΔ², for t from `first` to `last`."""
+        above, below, largest, is_tie = 0, 1, 0, False
+        for u, excess, moment in self.corners(first, last):
+            largest = max(largest, moment)
+            is_tie |= excess * abs(u) * round(1 / TIE) < moment
+            if moment * below > above * excess:
+                above, below = moment, excess
+        return None if is_tie else Fraction(above, below), largest
 
 
-def to_fmpq(value: float | Fraction) -> fmpq:
-    """Return a fraction, or the decimal that a float prints as, as flint's faster rational."""
-    return fmpq(*(value if isinstance(value, Fraction) else Decimal(str(value))).as_integer_ratio())
+def whole_numbers(values: Iterable[float | Fraction]) -> tuple[list[int], int]:
+    """Return the values as even multiples of 1/unit, and that unit. A float is read as its decimal."""
+    ratios = [(Decimal(repr(x)) if isinstance(x, float) else x).as_integer_ratio() for x in values]
+    unit = 2 * math.lcm(*{denominator for _, denominator in ratios})
+    return [numerator * (unit // denominator) for numerator, denominator in ratios], unit
 
 
 def _rows(groups: ArrayLike, y: ArrayLike, weights: ArrayLike) -> tuple[NDArray[np.intp], Array, Array]:

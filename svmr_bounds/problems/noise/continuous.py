@@ -10,7 +10,6 @@ import numpy as np
 from flint import arb
 
 from svmr_bounds.problems.noise import enclosure
-from svmr_bounds.problems.noise.atoms import to_fmpq
 from svmr_bounds.problems.noise.densities import closed_form
 from svmr_bounds.problems.noise.distribution import Distribution
 from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
@@ -66,7 +65,7 @@ class Continuous(Law):
         tiny = result < 1e-8 * self._span
         if tiny.any():
             offsets, *edges = (np.broadcast_to(part, result.shape)[tiny] for part in (u, a, b))
-            result[tiny] = sum(self._swept(edge, offsets) for edge in edges)
+            result[tiny] = self._swept(np.concatenate(edges), np.tile(offsets, 2)).reshape(2, -1).sum(axis=0)
         return result
 
     def outside(self, e: Array, t: Array) -> Array:
@@ -83,7 +82,7 @@ class Continuous(Law):
         if scales[1] <= threshold:
             largest = max(reach - epsilon + scales[1] * (self.high - self.low) / 2, Fraction(0))
             reason = "the noise fits in the tube, so V(y, f*) = 0"
-            return VarianceBound.rounded(1, to_fmpq(largest), "proven", reason)
+            return VarianceBound.rounded(1, largest, "proven", reason)
         wider = max(scales[0], threshold), scales[1]
         if self.density:
             alpha, ratio = enclosure.variance_ratio(self.density, epsilon, reach, wider)
@@ -93,7 +92,7 @@ class Continuous(Law):
             reason = f"the variance ratio of {self.distribution}, on a grid"
         if alpha == 0 or not math.isfinite(ratio):
             reason = "the risk is flat around f*, or too nearly so for α > 0 to be shown; α = 0 always holds"
-            return VarianceBound.rounded(0, to_fmpq(reach**2), "proven", reason)
+            return VarianceBound.rounded(0, reach**2, "proven", reason)
         if scales[0] < threshold:
             ratio = max(ratio, upper(ball(reach) ** ball(2 - alpha)))
         return VarianceBound.rounded(alpha, ratio, self.mark, reason)
@@ -113,9 +112,10 @@ class Continuous(Law):
     def largest_density(self) -> float:
         if self.density:
             return upper(self.density.ceiling())
-        # The panels of the table crowd around any peak.
-        points = np.append(self._primitives.cdf.x, np.linspace(float(self.low), float(self.high), 4001))
-        return _MARGIN * float(np.nanmax(self.pdf(points)))
+        # The table's panels crowd around a pole, and so see more than an even grid does.
+        even, crowded = np.linspace(float(self.low), float(self.high), 4001), self._primitives.cdf.x
+        seen, nearer = (float(np.nanmax(self.pdf(points))) for points in (even, crowded))
+        return _MARGIN * max(seen, nearer) if nearer < 2 * seen else math.inf
 
     def describe(self) -> dict[str, Any]:
         # The quantiles tell apart two laws of one name, such as histograms.

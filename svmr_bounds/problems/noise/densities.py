@@ -18,6 +18,7 @@ from svmr_bounds.symbolic.balls import ball, power
 
 Integrals = tuple[arb, arb, arb]
 ZERO, ONE = Fraction(0), Fraction(1)
+MAX_BETA_SHAPES = 300  # past this a + b, the incomplete Beta function is slow in balls
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,8 @@ def closed_form(distribution: Distribution) -> Density | None:
     if family not in (NotchedFamily, *map(type, (stats.uniform, stats.triang, stats.beta, stats.truncnorm))):
         return None
     given = {name: rational(float(value), name) for name, value in distribution.parameters.items()}
+    if family is type(stats.beta) and given["a"] + given["b"] > MAX_BETA_SHAPES:
+        return None
 
     def place(x: Fraction | int) -> Fraction:
         return given["loc"] + given["scale"] * x

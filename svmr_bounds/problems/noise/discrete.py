@@ -5,12 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb
 from numpy.typing import ArrayLike
 
-from svmr_bounds.problems.noise.atoms import TIE, PiecewiseRisk, group_targets, to_fmpq
+from svmr_bounds.problems.noise.atoms import TIE, PiecewiseRisk, group_targets, whole_numbers
 from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
-from svmr_bounds.symbolic.balls import lower, precise
+from svmr_bounds.symbolic.balls import ball, lower, precise
 from svmr_solver.inputs import Array, finite
 
 MAX_ATOMS = 10**5
@@ -91,32 +90,31 @@ class Discrete(Law):
     def pdf(self, z: Array) -> Array:
         raise ValueError("discrete noise has no density")
 
-    @precise()
     def variance_bound(self, epsilon: Fraction, reach: Fraction, scales: Scales) -> VarianceBound:
         if scales[0] < scales[1]:
             if slope := self._least_slope(epsilon, scales):
                 reason = f"the risk's slope is at least {slope:.3g} on both sides of f*, at every scale"
-                return VarianceBound.rounded(1, arb(to_fmpq(reach)) / slope, "proven", reason)
+                return VarianceBound.rounded(1, reach / Fraction(slope), "proven", reason)
             reason = "the risk may be flat around f* at some scale; α = 0 always holds"
-            return VarianceBound.rounded(0, to_fmpq(reach**2), "proven", reason)
-        risk, offset = self._exact_risk(epsilon, scales[0]), to_fmpq(reach)
+            return VarianceBound.rounded(0, reach**2, "proven", reason)
+        risk, offset, step = self._exact_risk(epsilon, reach, scales[0])
         ratio, moment = risk.extremes(risk.centre - offset, risk.centre + offset)
         if ratio is None:
-            return VarianceBound.rounded(
-                0, moment, "proven", "the risk is flat around f*, which forces α = 0"
-            )
-        return VarianceBound.rounded(1, ratio, "proven", "the exact ratio at each kink of the risk")
+            reason = "the risk is flat around f*, which forces α = 0"
+            return VarianceBound.rounded(0, moment * step**2 / risk.total, "proven", reason)
+        return VarianceBound.rounded(1, ratio * step, "proven", "the exact ratio at each kink of the risk")
 
     @precise()
     def growth(self, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
-        offset = to_fmpq(w)
         if scales[0] * (self.high - self.low) < 2 * epsilon:
             return 0.0
         if scales[0] < scales[1]:
-            return abs(lower(2 * self._least_slope(epsilon, scales, with_narrow=True) / arb(offset)))
-        risk = self._exact_risk(epsilon, scales[0])
-        corners = risk.corners(risk.centre - offset, risk.centre + offset)
-        return abs(lower(arb(min(2 * excess / u**2 for u, excess, _ in corners if u != 0))))
+            h = 2 * Fraction(self._least_slope(epsilon, scales)) / w
+        else:
+            risk, offset, step = self._exact_risk(epsilon, w, scales[0])
+            corners = risk.corners(risk.centre - offset, risk.centre + offset)
+            h = min(Fraction(2 * excess, u * u) for u, excess, _ in corners if u) / (step * risk.total)
+        return lower(ball(h)) if h else 0.0
 
     def largest_density(self) -> float:
         return np.inf
@@ -124,11 +122,14 @@ class Discrete(Law):
     def describe(self) -> dict[str, Any]:
         return {"law": "discrete", "values": self.values.tolist(), "weights": self.probabilities.tolist()}
 
-    def _exact_risk(self, epsilon: Fraction, scale: Fraction) -> PiecewiseRisk:
-        pairs = zip(self.values.tolist(), self._weights.tolist(), strict=True)
-        return PiecewiseRisk({to_fmpq(scale) * to_fmpq(z): to_fmpq(p) for z, p in pairs}, to_fmpq(epsilon))
+    def _exact_risk(
+        self, epsilon: Fraction, reach: Fraction, scale: Fraction
+    ) -> tuple[PiecewiseRisk, int, Fraction]:
+        """Return the risk of σZ and the reach, in whole steps, and the length of a step."""
+        (tube, offset, *values), unit = whole_numbers([epsilon / scale, reach / scale, *self.values.tolist()])
+        return PiecewiseRisk(values, whole_numbers(self._weights.tolist())[0], tube), offset, scale / unit
 
-    def _least_slope(self, epsilon: Fraction, scales: Scales, *, with_narrow: bool = False) -> float:
+    def _least_slope(self, epsilon: Fraction, scales: Scales) -> float:
         """Bound the risk's slope from below, over all the gaps between atoms that a tube can end in."""
         if len(self.values) > MAX_SCALED_ATOMS:
             raise ValueError(f"scaled noise takes up to {MAX_SCALED_ATOMS} values; got {len(self.values)}")
@@ -138,6 +139,6 @@ class Discrete(Law):
         fits = np.triu(
             (starts - stops[:, None] < widest + slack) & (stops - starts[:, None] > narrowest - slack)
         )
-        fits[0, -1] &= with_narrow
+        fits[0, -1] = False  # a tube that holds every atom is a case of its own
         slope = np.abs(self._cumulative + self._cumulative[:, None] - 1)[fits].min()
         return max(float(slope) - TIE, 0.0)

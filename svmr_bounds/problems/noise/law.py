@@ -5,6 +5,7 @@ Notation, as in docs/proofs/noise.md: with a tube of half-width e and t the mini
 """
 
 from abc import ABC, abstractmethod
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,7 +13,6 @@ import numpy as np
 import sympy
 
 from svmr_bounds.paper.assumptions import Basis, Mark
-from svmr_bounds.symbolic.balls import round_up
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver.inputs import Array
 
@@ -27,9 +27,12 @@ class VarianceBound(NamedTuple):
     basis: Basis
 
     @classmethod
-    def rounded(cls, alpha: Fraction | int, c_alpha: Any, mark: Mark, reason: str) -> "VarianceBound":
-        """Round c_α up. Where S vanishes any c_α will do, and a tiny one stands in for 0."""
-        return cls(sympy.Rational(alpha), round_up(c_alpha) or sympy.Rational(1, 10**12), Basis(mark, reason))
+    def rounded(
+        cls, alpha: Fraction | int, c_alpha: Fraction | float, mark: Mark, reason: str
+    ) -> "VarianceBound":
+        """Round c_α up to five figures. Where S vanishes any c_α will do, and a tiny one stands in for 0."""
+        top = Context(5, ROUND_CEILING).divide(*(c_alpha or Fraction(1, 10**12)).as_integer_ratio())
+        return cls(sympy.Rational(alpha), sympy.Rational(Fraction(top)), Basis(mark, reason))
 
 
 def rational(value: Value, name: str, **limits: Any) -> Fraction:

@@ -37,11 +37,11 @@ class Target(Result):
         return self.value
 
     def __str__(self) -> str:
-        low, high = decimal(self.low, 10), decimal(self.high, 10)
+        low, high = decimal(self.low, 12), decimal(self.high, 12)
         return f"f* = {low}" if self.is_unique else f"f* is any value in [{low}, {high}]"
 
     def latex(self) -> str:
-        low, high = decimal(self.low, 10).tex, decimal(self.high, 10).tex
+        low, high = decimal(self.low, 12).tex, decimal(self.high, 12).tex
         return f"$f^* = {low}$" if self.is_unique else rf"$f^* \in [{low}, {high}]$"
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def target_function(law: Any, epsilon: Value) -> Target:
     --------
     >>> from scipy import stats
     >>> target_function(stats.expon(), epsilon=0.5)
-    f* = 0.8132616875
+    f* = 0.813261687518
     >>> target_function({-1: 0.3, 1: 0.7}, epsilon=0.1)
     f* = 0.9
     >>> target_function({-1: 0.5, 1: 0.5}, epsilon=0.1)
