@@ -10,13 +10,18 @@ from reference_qp import clarabel_fit, true_gap
 
 from svmr_solver import kernels
 from svmr_solver.dual import Dual
-from svmr_solver.solvers.interior_point import full_matrix
+from svmr_solver.solvers.interior_point import method
+from svmr_solver.solvers.interior_point.full_matrix import FullMatrix
 from svmr_solver.solvers.low_rank import solver as low_rank
 from svmr_solver.solvers.markov import solver as markov
 
 
 def through_a_factor(dual, tol, max_iter, start):
     return low_rank.solve(dual, tol, max_iter, start, limit=len(dual.y))
+
+
+def through_the_matrix(dual, tol, max_iter, start):
+    return method.solve(dual, FullMatrix(dual.kernel(dual.X)), tol, max_iter, start)
 
 
 PATHS = [
@@ -30,7 +35,7 @@ PATHS = [
     (through_a_factor, kernels.Linear(), 1),
     (through_a_factor, kernels.Polynomial(3), 2),
     (through_a_factor, kernels.PeriodicSobolev(4.5), 1),
-    (full_matrix.solve, kernels.Gaussian(1), 4),
+    (through_the_matrix, kernels.Gaussian(1), 4),
 ]
 
 

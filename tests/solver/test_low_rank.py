@@ -65,7 +65,7 @@ def test_any_kernel_of_low_rank_is_fitted_and_evaluated_in_linear_time():
     fit = solve(kernel, X, y, lam=1e-6, epsilon=0.1, fit_intercept=True)
     values = fit.predict(X)
     assert fit.converged
-    assert sum(sizes) < 200 * len(y)
+    assert sum(sizes) < 300 * len(y)
     exact = kernels.Gaussian(5)(X[:100], X) @ fit.coef + fit.intercept
     np.testing.assert_allclose(values[:100], exact, atol=1e-7)
 

@@ -3,17 +3,8 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from svmr_solver.dual import Dual, Iterate
 from svmr_solver.inputs import Array
-from svmr_solver.machine import require_memory
-from svmr_solver.solvers.interior_point import method
 from svmr_solver.solvers.interior_point.system import Inverse, System, cholesky
-
-
-def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
-    """Solve `dual` with one Cholesky factorisation a step."""
-    require_memory(32.0 * len(dual.y) ** 2, f"factoring the kernel matrix of {len(dual.y):,} rows")
-    return method.solve(dual, FullMatrix(dual.kernel.between(dual.X, dual.X)), tol, max_iter, start).iterate()
 
 
 class FullMatrix(System):
