@@ -19,7 +19,7 @@ from svmr_bounds.symbolic.exact import Value, count, number
 
 MIN_SAMPLES = 20
 MAX_SAMPLES = 10**18
-SAMPLES_PER_DIMENSION = 4
+SUPPORT_PER_DIMENSION = 2.5
 _MAX_DOUBT = 0.2
 
 _EQUATIONS: WeakKeyDictionary[Problem, Equations] = WeakKeyDictionary()
@@ -101,8 +101,9 @@ def forecast(problem: Problem, m: Value, lam: Value | None = None) -> Forecast:
     Raises
     ------
     NotApplicable
-        For a table; for noise without such a density; for m outside 20 to 10¹⁸, or below 4 times the
-        effective dimension; and for a λ so small that the fit has finer detail than the quadrature.
+        For a table; for noise without such a density; for m outside 20 to 10¹⁸; for fewer than 2.5 support
+        vectors to each effective dimension; and for a λ so small that the fit has finer detail than the
+        quadrature.
 
     Examples
     --------
@@ -132,10 +133,11 @@ def forecast(problem: Problem, m: Value, lam: Value | None = None) -> Forecast:
 
     chosen = _best_lam(equations, samples) if given is None else given
     outcome, at = equations.solve(samples, chosen), f"there is no forecast at λ = {chosen:.3g}"
-    if samples < SAMPLES_PER_DIMENSION * outcome.dimension:
+    if outcome.support < SUPPORT_PER_DIMENSION * outcome.dimension:
         raise NotApplicable(
-            f"{at}: m = {samples} is too few for an effective dimension of {outcome.dimension:.0f}. "
-            f"It needs {SAMPLES_PER_DIMENSION} samples for each dimension, so take a larger λ or m"
+            f"{at}: about {outcome.support:.0f} of the {samples} samples would be support vectors, and an "
+            f"effective dimension of {outcome.dimension:.0f} needs {SUPPORT_PER_DIMENSION} times its own "
+            "number. Take a larger λ or m"
         )
     if outcome.doubt > _MAX_DOUBT:
         raise NotApplicable(f"{at}: the fit has finer detail than the quadrature resolves. Take a larger λ")
@@ -147,6 +149,11 @@ def _best_lam(equations: Equations, m: int) -> float:
         outcome = equations.solve(m, math.exp(log_lam))
         return math.log(outcome.bias + outcome.variance + 1e-300)
 
-    start = math.log(equations.rough_lam(m))
-    best = optimize.minimize_scalar(log_excess, bounds=(start - 2, start + 2), options={"xatol": 0.02})
-    return float(f"{math.exp(best.x):.3g}")
+    centre = math.log(equations.rough_lam(m))
+    # The rough value is seldom off by more than the window, but a large bias can make it so.
+    for _ in range(3):
+        window = centre - 2, centre + 2
+        start, centre = centre, optimize.minimize_scalar(log_excess, bounds=window, options={"xatol": 0.02}).x
+        if abs(centre - start) < 1.9:
+            break
+    return float(f"{math.exp(centre):.3g}")

@@ -27,6 +27,7 @@ class Outcome(NamedTuple):
     bias: float
     variance: float
     dimension: float
+    support: float  # the expected number of support vectors
     doubt: float  # roughly, the share of the answer that hangs on modes past those computed
 
 
@@ -40,14 +41,15 @@ class Equations:
             curvature = noise.curvature(modes.X, epsilon)
         except ValueError as reason:
             raise NotApplicable(f"there is no forecast: {reason}") from None
-        self.at_target = Response(np.zeros_like(curvature), curvature, noise.outside(modes.X, epsilon))
+        outside = noise.outside(modes.X, epsilon)
+        self.at_target = Response(np.zeros_like(curvature), curvature, outside, outside)
         self.table, self.f_star = NoiseTable(noise, epsilon, modes.X), problem.f_star(modes.X)
         self.limits = tuple(side * (problem.M + epsilon) - self.f_star for side in (-1, 1))
         self.leading = np.ascontiguousarray(modes.features[:, :_COUPLED])
         self.trailing = modes.beyond(_COUPLED)
         self.coordinates = (modes.weights * self.f_star) @ modes.features / modes.eigenvalues
         self.missed = float(modes.weights @ (self.f_star - modes.features @ self.coordinates) ** 2)
-        self.h, self.v = (float(modes.weights @ part) for part in self.at_target[1:])
+        self.h, self.v = (float(modes.weights @ part) for part in (curvature, outside))
 
     def rough_lam(self, m: int) -> float:
         """Return the best λ when the risk is taken as a parabola with one curvature for all x."""
@@ -70,10 +72,11 @@ class Equations:
             gradient = (weights * new.slope) @ features + 2 * lam * coefficients
             step = gradient / (new.curvature.max() * mu + 2 * lam)
             step[:_COUPLED] = inverse @ gradient[:_COUPLED]
-            drift = np.abs(np.subtract(new[1:], response[1:])) @ weights / (self.h, self.v)
+            drift = np.abs(np.subtract(new[1:3], response[1:3])) @ weights / (self.h, self.v)
             change = max(math.sqrt(mu @ step**2 / (weights @ (offset**2 + scatter**2) + 1e-300)), *drift)
             if change < _TOLERANCE:
-                return self._outcome(offset, scatter, weights @ (new.curvature * susceptibility), lam)
+                dimension, support = np.array([new.curvature * susceptibility, m * new.outside]) @ weights
+                return self._outcome(offset, scatter, float(dimension), float(support), lam)
             damping = damping / 2 if change > previous else min(1.2 * damping, 1)
             coefficients, previous = coefficients - damping * step, change
             response = Response(
@@ -84,7 +87,7 @@ class Equations:
     def _fluctuations(self, response: Response, lam: float) -> tuple[Array, Array, Array]:
         """Return A⁻¹ on the leading modes, and at each node K_xᵀA⁻¹K_x and m times the fit's variance."""
         leading, weights, (mu, counts) = self.leading, self.modes.weights, self.trailing
-        hessian, noise = (leading.T @ ((weights * part)[:, None] * leading) for part in response[1:])
+        hessian, noise = (leading.T @ ((weights * part)[:, None] * leading) for part in response[1:3])
         inverse = np.linalg.inv(hessian + 2 * lam * np.eye(len(hessian)))
         solved = leading @ inverse
         # Each x has its own curvature, but the sums over the trailing modes are smooth in it.
@@ -93,9 +96,11 @@ class Equations:
         first, second = (np.interp(response.curvature, grid, gains**power @ counts) for power in (1, 2))
         susceptibility = np.einsum("ij,ij->i", solved, leading) + first + self.modes.unresolved / (2 * lam)
         square = np.einsum("ij,ij->i", solved @ noise, solved) + response.square * second
-        return inverse, susceptibility, np.maximum(square, 0)
+        return np.asarray(inverse, float), susceptibility, np.maximum(square, 0)
 
-    def _outcome(self, offset: Array, scatter: Array, dimension: float, lam: float) -> Outcome:
+    def _outcome(
+        self, offset: Array, scatter: Array, dimension: float, support: float, lam: float
+    ) -> Outcome:
         weights, last = self.modes.weights, self.h * self.modes.eigenvalues[-1]
         bias, total = (
             float(weights @ self.table.excess(offset, s, *self.limits)) for s in (0 * scatter, scatter)
@@ -104,4 +109,4 @@ class Equations:
         goes_on = len(self.modes.far_counts) or self.modes.unresolved
         learnt = self.h / 2 * self.missed * (1 - (2 * lam / (last + 2 * lam)) ** 2) if goes_on else 0
         hidden = self.h * self.modes.unresolved / (2 * lam) / (dimension + 1e-300) * (total - bias)
-        return Outcome(bias, total - bias, float(dimension), (learnt + hidden) / (total + 1e-300))
+        return Outcome(bias, total - bias, dimension, support, (learnt + hidden) / (total + 1e-300))

@@ -38,7 +38,7 @@ class Modes:
         values = np.append(self.eigenvalues[first:], self.far_eigenvalues)
         counts = np.append(np.ones(len(values) - len(self.far_counts)), self.far_counts)
         bins = np.unique(np.floor(np.log(values) / np.log(2)), return_inverse=True)[1]
-        totals = np.bincount(bins, counts)
+        totals = np.bincount(bins, counts).astype(float)
         return np.bincount(bins, counts * values) / totals, totals
 
 

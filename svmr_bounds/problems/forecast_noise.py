@@ -5,21 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from svmr_bounds.problems.noise import Noise
 from svmr_solver.inputs import Array
 
 _NORMAL, _NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(6)
 _NORMAL_WEIGHTS /= _NORMAL_WEIGHTS.sum()
-_LEGENDRE, _LEGENDRE_WEIGHTS = np.polynomial.legendre.leggauss(4)
+_UNIT, _UNIT_WEIGHTS = special.roots_sh_legendre(4)
 
 
 class Response(NamedTuple):
-    """The mean, the mean derivative and the mean square of the loss's slope, at each node."""
+    """The mean, the mean derivative and the mean square of the loss's slope, and its chance of not being 0."""
 
     slope: Array
     curvature: Array
     square: Array
+    outside: Array
 
 
 class NoiseTable:
@@ -44,22 +46,27 @@ class NoiseTable:
         """
         u = offset + scatter * _NORMAL[:, None]
         give = np.maximum(give, 1e-7 * self.span)
-        distances = (self.epsilon + give * np.array([[0], [0.5], [1]]))[:, None]
-        below, above = (
-            _NORMAL_WEIGHTS @ self._cdf(u - distances),
-            1 - _NORMAL_WEIGHTS @ self._cdf(u + distances),
-        )
+        # The ramp may be far longer than the noise reaches, and the quadrature must not step over it.
+        farthest = np.abs(u).max(axis=0) + max(-self.low, self.low + self.span) - self.epsilon
+        share = np.clip(farthest / give, 0, 1)
+        ramp, weights = share * _UNIT[:, None], share * _UNIT_WEIGHTS[:, None]
+        distances = (self.epsilon + give * np.vstack([0 * share, ramp, share]))[:, None]
+        below = _NORMAL_WEIGHTS @ self._cdf(u - distances)
+        above = _NORMAL_WEIGHTS @ (1 - self._cdf(u + distances))
         outside = below + above
-        # Simpson's rule over the ramp.
-        slope = np.array([1, 4, 1]) / 6 @ (below - above) - self.error
-        return Response(slope, (outside[0] - outside[2]) / give, np.array([0, 2, 1]) / 3 @ outside)
+        return Response(
+            slope=(weights * (below - above)[1:-1]).sum(axis=0) - share * self.error,
+            curvature=(outside[0] - outside[-1]) / give,
+            square=(2 * ramp * weights * outside[1:-1]).sum(axis=0),
+            outside=outside[0],
+        )
 
     def excess(self, offset: Array, scatter: Array, low: Array, high: Array) -> Array:
         """Return the mean of F_x(u) − F_x(0), for such a fit clipped to offsets between `low` and `high`."""
         u = np.clip(offset + scatter * _NORMAL[:, None], low, high)
-        along = u[:, None] * (_LEGENDRE[:, None] + 1) / 2
+        along = u[:, None] * _UNIT[:, None]
         slopes = self._cdf(along - self.epsilon) + self._cdf(along + self.epsilon) - 1 - self.error
-        return np.asarray(_NORMAL_WEIGHTS @ (u * (_LEGENDRE_WEIGHTS / 2 @ slopes)))
+        return np.asarray(_NORMAL_WEIGHTS @ (u * (_UNIT_WEIGHTS @ slopes)))
 
     def _cdf(self, z: Array) -> Array:
         """Interpolate in the table. The last axis runs over the nodes."""

@@ -9,7 +9,6 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
-from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import exact
 from svmr_solver import kernels
 
@@ -51,14 +50,6 @@ class Mercer:
         """The exponent p of μ_j ≍ j^−p."""
         return self.law.decay
 
-    @property
-    def envelope(self) -> tuple[sympy.Expr, sympy.Expr]:
-        """Exact (low, high) with low·j^−p ≤ μ_j ≤ high·j^−p for every j ≥ 1."""
-        frequency, p = self.law.frequency, self.decay
-        if self.law.periodic:
-            return (frequency / 2) ** -p, sympy.S.One
-        return frequency**-p, (frequency / 2) ** -p
-
     def eigenvalues(self, n: int) -> NDArray[np.float64]:
         """Return μ_1 ≥ … ≥ μ_n."""
         k = self._waves(n)
@@ -71,14 +62,6 @@ class Mercer:
             return np.asarray(np.sqrt(2) * np.sin(np.pi / self.length * k * x))
         phase = np.where(np.arange(n) % 2, np.pi / 2, 0)
         return np.where(k > 0, np.sqrt(2) * np.sin(2 * np.pi * k * x + phase), 1.0)
-
-    @precise()
-    def tail(self, n: int) -> float:
-        """Return an upper bound on Σ_{j>n} μ_j, by Hurwitz's zeta function."""
-        law, p = self.law, ball(self.decay)
-        starts = [(max(n, 1) + j) // 2 for j in (1, 2)] if law.periodic else [n + 1]
-        waves = sum(p.zeta(ball(k - law.offset)) for k in starts) / ball(law.frequency) ** p
-        return upper(waves + (law.periodic and n == 0))
 
     def _waves(self, n: int) -> NDArray[np.float64]:
         j = np.arange(1, n + 1)

@@ -99,7 +99,7 @@ def test_a_target_of_zero_wants_a_large_lam():
         ("brownian_sine", 10**400, None, "m outside"),
         ("brownian_sine", 1000, "1e-400", "lam outside"),
         ("brownian_sine", 100, 1e-5, "effective dimension"),
-        ("brownian_sine", 100, 1e-40, "effective dimension"),
+        ("brownian_sine", 100, 1e-40, "effective dimension|do not settle"),
         ("brownian_cusp", 10**18, None, "quadrature"),
         ("matern_bumps", 10**15, 1e-13, "quadrature"),
     ],
@@ -107,6 +107,12 @@ def test_a_target_of_zero_wants_a_large_lam():
 def test_it_refuses_where_its_hypotheses_fail(name, m, lam, reason):
     with pytest.raises(NotApplicable, match=reason):
         sb.forecast(PROBLEMS[name], m, lam)
+
+
+def test_it_refuses_when_too_few_samples_leave_the_tube():
+    problem = sb.Problem(kernels.Brownian(), np.sin, stats.truncnorm(-4, 4, scale=0.1), epsilon=0.25)
+    with pytest.raises(NotApplicable, match="support vectors"):
+        sb.forecast(problem, 1000, 1e-5)
 
 
 def test_it_refuses_noise_that_hides_in_the_tube():

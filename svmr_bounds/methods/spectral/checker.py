@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sympy
 from flint import arb
@@ -42,9 +42,15 @@ class Estimate(NamedTuple):
         return self.capacity + self.confidence + self.mismatch
 
 
+def known_spectrum(query: Query) -> Spectrum:
+    """Return the spectrum of a query that the method has not refused."""
+    require(query.assumptions.spectrum, "the spectrum is not known")
+    return cast(Spectrum, query.assumptions.spectrum)
+
+
 def check(query: Query, certificate: SpectralCertificate) -> Estimate:
     """Return what a certificate proves, or raise `InvalidCertificate`."""
-    spectrum: Spectrum = query.assumptions.spectrum
+    spectrum = known_spectrum(query)
     claim, H, m = certificate.window, arb(spectrum.peak), arb(query.m)
     w, h, v = map(arb, claim)
     lam, r, theta = ball(certificate.lam), arb(certificate.radius), arb(certificate.theta)

@@ -6,7 +6,7 @@ from flint import arb
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query, Verified
 from svmr_bounds.methods.search import from_log, log
-from svmr_bounds.methods.spectral.checker import SpectralCertificate, check
+from svmr_bounds.methods.spectral.checker import SpectralCertificate, check, known_spectrum
 from svmr_bounds.methods.spectral.search import INFEASIBLE, best_choices
 from svmr_bounds.paper.spectrum import Window
 from svmr_bounds.symbolic.balls import lower, upper
@@ -34,7 +34,7 @@ class Spectral(Method[SpectralCertificate]):
 
     def search(self, query: Query) -> SpectralCertificate:
         log_lam = None if query.lam is None else log(query.lam)
-        found = best_choices(query.assumptions.spectrum, query.log_m, -log(query.delta), log_lam)
+        found = best_choices(known_spectrum(query), query.log_m, -log(query.delta), log_lam)
         log_lam, width, slope, outside, *choices, score = (float(column[0]) for column in found)
         if score >= INFEASIBLE:
             at = "" if query.lam is None else " at this λ"
@@ -46,7 +46,7 @@ class Spectral(Method[SpectralCertificate]):
         estimate = check(query, certificate)
         spread = (estimate.cost / estimate.curvature).sqrt()
         # The square of spread + bias is shared out in proportion to what makes up each.
-        factor = arb(query.assumptions.spectrum.peak) * (spread + estimate.bias) / 2
+        factor = arb(known_spectrum(query).peak) * (spread + estimate.bias) / 2
         share = factor * spread / estimate.cost
         terms = {
             "approximation": factor * estimate.bias + share * estimate.mismatch,
@@ -56,7 +56,7 @@ class Spectral(Method[SpectralCertificate]):
         return Verified(certificate.lam, terms, ("spectrum",))
 
     def steps(self, query: Query, certificate: SpectralCertificate) -> list[str]:
-        found, spectrum = check(query, certificate), query.assumptions.spectrum
+        found, spectrum = check(query, certificate), known_spectrum(query)
         w, h, v = certificate.window
 
         def above(value: arb | float) -> str:

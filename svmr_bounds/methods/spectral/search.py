@@ -141,7 +141,7 @@ def _evolve(score: Callable[[Array], Array], starts: Array) -> tuple[Array, floa
         if generation == _HEATS:
             parents, mean = (part[[scores.min(axis=1).argmin()]] for part in (parents, mean))
         # Spread about the old mean, so that the cloud stretches along a slope instead of collapsing on it.
-        root = _INFLATION * np.linalg.qr((parents - mean) * np.sqrt(weights), mode="r")
+        root = _INFLATION * np.linalg.qr((parents - mean) * np.sqrt(weights)).R
         mean, best = (parents * weights).sum(axis=1, keepdims=True), parents[:, 0]
     return best.T, float(scores.min())
 
@@ -161,7 +161,7 @@ def _log_residual(bound: Residual) -> Callable[[Array], Array]:
         tau = np.exp(clipped)[:, None]
         poles = np.log((tau / (eigenvalues + tau)) ** bound.power @ weights)
         poles += bound.power * np.minimum(log_tau - clipped, 0)
-        return np.logaddexp(poles, np.minimum(cap, coefficient + exponent * log_tau))
+        return np.asarray(np.logaddexp(poles, np.minimum(cap, coefficient + exponent * log_tau)))
 
     return log_residual
 
