@@ -1,6 +1,7 @@
 """The values and timings of docs/bounds.md, as Markdown tables. Run: python benchmarks/bounds.py"""
 
 import math
+import time
 import timeit
 from functools import partial
 
@@ -39,6 +40,10 @@ def gains():
     table(["s", *(f"β = {beta}" for beta in betas)], rows)
 
 
+def seconds(call):
+    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=4))
+
+
 def timings():
     sine, slow = sb.problems.brownian_sine(), REFERENCE.replace(beta=0.005)
     calls = [
@@ -49,8 +54,8 @@ def timings():
         ("`sample_size`, β = 0.005, 0.01 (n near 1e207)", partial(sb.sample_size, slow, 0.01), 2),
         ("`sample_size`, `brownian_sine`, 0.001", partial(sb.sample_size, sine, 0.001), 2),
     ]
-    rows = [[name, f"{min(timeit.repeat(call, number=1, repeat=4)):.3f}", aim] for name, call, aim in calls]
-    table(["call", "seconds", "aim"], rows)
+    rows = [[name, f"{seconds(call):.3f}", aim] for name, call, aim in calls]
+    table(["call", "CPU seconds", "aim"], rows)
 
 
 if __name__ == "__main__":

@@ -98,8 +98,9 @@ def _evaluate(profile: Profile, name: str, points: Array) -> Array:
         return values
     with np.errstate(all="ignore"):
         try:
-            values[usable] = profile(points[usable])
-        except (TypeError, ValueError, ArithmeticError, AttributeError):
+            # A function written for one number may reduce an array to one, which `reshape` refuses.
+            values[usable] = np.reshape(profile(points[usable]), usable.sum())
+        except Exception:
             values[usable] = [_evaluate_scalar(profile, name, point) for point in points[usable].tolist()]
     if (values < 0).any():
         point, value = points[values < 0][0], values[values < 0][0]

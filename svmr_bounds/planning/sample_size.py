@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -55,7 +56,7 @@ def sample_size(
     >>> sample_size(Assumptions(M=1, kappa=1, beta=1, c_beta=1), excess=0.01)
     395650
     """
-    target = float(number(excess, "excess", above=0))
+    target = min(float(number(excess, "excess", above=0)), sys.float_info.max)
     names = method_names(method, zeta)
     compare_at = _comparer(ask(source, 1, delta, lam, zeta))
     best = compare_at(MAX_SAMPLES, names).best

@@ -11,8 +11,8 @@ from sympy import Rational
 
 from svmr_bounds.methods.search import Array
 from svmr_bounds.paper.assumptions import Assumptions, Profile
-from svmr_bounds.planning.bounds import bound, run
-from svmr_bounds.planning.queries import Source
+from svmr_bounds.planning.bounds import run
+from svmr_bounds.planning.queries import Source, ask, method_names
 from svmr_bounds.planning.result import Bound
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math, Table, Tabular, decimal
@@ -57,7 +57,7 @@ class Sensitivity(Tabular):
             ]
             for name, elasticity in self.elasticities.items()
         ]
-        return Table(["constant", "elasticity", f"proven bound if halved ({now})"], rows)
+        return Table(["constant", "elasticity", f"bound if halved ({now})"], rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {"bound": self.bound.to_dict(), "elasticities": self.elasticities, "halved": self.halved}
@@ -76,16 +76,19 @@ def sensitivity(
 
     One constant moves at a time, the method stays, and λ is chosen afresh unless it is given.
     A profile for D(λ) or log N(η) is scaled with c_β or c_s, and goes by that name.
+    "best" passes over the spectral method, which uses none of these constants.
 
     Examples
     --------
     >>> print(sensitivity(Assumptions(M=1, kappa=1, beta=1, c_beta=1), m=10**5))
-    constant  elasticity  proven bound if halved (convex: 0.0199 now)
+    constant  elasticity  bound if halved (convex: 0.0199 now)
     kappa     1.00        0.009946
     c_beta    0.50        0.01407
     M         0.00        0.0199
     """
-    base = bound(source, m, delta, method=method, lam=lam, zeta=zeta)
+    table = run(ask(source, m, delta, lam, zeta), method_names(method, zeta))
+    usable = [each for each in table.bounds.values() if "spectrum" not in each.rests_on]
+    base = min(usable, key=float, default=table.best)
     given = base.assumptions
 
     def value(name: str, factor: Rational) -> float:

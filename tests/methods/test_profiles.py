@@ -21,12 +21,13 @@ def chaining(m=10**6, lam=None, **given):
         (np.sqrt, lambda eta: 3 / eta),
         (math.sqrt, lambda eta: 3 * math.exp(-math.log(eta))),
         (lambda lam: lam**0.5 if lam < 5 else 5.0, lambda eta: max(3 / eta, 0)),
+        (lambda lam: np.min([np.sqrt(lam), 5 + lam]), lambda eta: np.min([3 / eta, 4 / eta])),
         (
             lambda lam: np.where(lam < 1e-9, np.nan, np.sqrt(lam)),
             lambda eta: np.where(eta > 1e-9, 3 / eta, np.nan),
         ),
     ],
-    ids=["arrays", "math", "branches", "nan in places"],
+    ids=["arrays", "math", "branches", "reductions", "nan in places"],
 )
 def test_a_profile_gives_what_its_power_law_gives(approximation, entropy):
     b = chaining(approximation=approximation, entropy=entropy)
@@ -68,7 +69,7 @@ def test_an_approximation_error_that_does_not_vanish_is_the_limit(method):
         (lambda x: x - 0.5, r"must return numbers in \[0, ∞\); got \w+\("),
         (lambda x: math.nan, "only NaN"),
         (lambda x: "three", "only NaN"),
-        (lambda x: None, "only NaN"),
+        (lambda x: None, "must map a positive float to a number"),
         (lambda x: [1, 2], "must map a positive float to a number"),
         (lambda x, y: x, "must map a positive float to a number"),
     ],

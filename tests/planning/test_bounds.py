@@ -127,10 +127,10 @@ def test_sensitivity_scales_a_profile_like_its_constant():
     assert by_law.most_important == "c_s"
 
 
-def test_sensitivity_keeps_the_spectrum():
-    found = sensitivity(sb.problems.brownian_sine(), 10**5)
-    assert found.bound.method == "spectral"
-    assert found.elasticities["c_s"] == 0
+def test_sensitivity_turns_to_a_method_that_uses_the_constants():
+    problem = sb.problems.brownian_sine()
+    assert sensitivity(problem, 10**5).bound.method == "chaining"
+    assert sensitivity(problem, 10**5, method="spectral").most_important is None
 
 
 def test_a_bound_that_only_covers_the_zero_function_says_so():

@@ -13,6 +13,7 @@ from svmr_bounds.methods.chaining.checker import ChainingCertificate
 from svmr_bounds.methods.chaining.optimiser import find_certificate
 from svmr_bounds.methods.protocol import Method, Query, Verified, missing
 from svmr_bounds.symbolic.display import decimal
+from svmr_bounds.symbolic.latex import as_typed
 
 
 class Chaining(Method[ChainingCertificate]):
@@ -38,7 +39,7 @@ class Chaining(Method[ChainingCertificate]):
         known = checker.inequality(query, certificate)
         level, slope, _ = checker.chain(query, certificate.scales, certificate.shell_share)
         exponent = query.assumptions.alpha / 2
-        power = "" if exponent == 0 else rf"\, x^{{{decimal(exponent, 15).tex}}}"
+        power = "" if exponent == 0 else rf"\, x^{{{as_typed(exponent).tex}}}"
         scales, radii = _listed(r"\eta", 0, certificate.scales), _listed("R", 1, certificate.radii)
         comparison = _above(known.approximation + known.comparison)
         offset = _above(known.approximation + known.comparison + known.constant + known.shells)

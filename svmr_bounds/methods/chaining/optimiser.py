@@ -39,9 +39,9 @@ def find_certificate(query: Query) -> checker.ChainingCertificate:
         nets = Nets(query)
         log_lams = _log_lams(query)
         # Each of the two bounds on the comparison function has a valley of its own.
-        choices = [
-            _Landscape(query, nets, log_lams, each).best() for each in _log_comparisons(query, log_lams)
-        ]
+        bernstein, markov = _log_comparisons(query, log_lams)
+        useful = [bernstein, markov] if (markov < bernstein).any() else [bernstein]
+        choices = [_Landscape(query, nets, log_lams, each).best() for each in useful]
         _, count, start = best = min(choices)
         scales = tuple(map(_decimal, nets.log_scales(_t(query, [count])[0], start)))
     share = (1 - _SHARE) / count
@@ -49,7 +49,7 @@ def find_certificate(query: Query) -> checker.ChainingCertificate:
 
     def log_offset(log_lam: Array) -> Array:
         comparison = _log_comparisons(query, log_lam)[choices.index(best)]
-        return np.logaddexp(comparison, _log_shells(query, count, log_slope, log_lam))
+        return np.asarray(np.logaddexp(comparison, _log_shells(query, count, log_slope, log_lam)))
 
     lam = choose_lam(query, log_offset)
     log_unit = log_slope - log(lam)
@@ -100,7 +100,7 @@ class _Landscape:
         roots = _log_root(offsets, (_LOG_2 + log(given.c_alpha) + log_rates) / 2, float(given.alpha) / 2)
         roots[np.isnan(roots)] = np.inf
         row, column = np.unravel_index(roots.argmin(), roots.shape)
-        return _Choice(roots[row, column], counts[row], int(starts[column]))
+        return _Choice(roots[row, column], counts[int(row)], int(starts[column]))
 
 
 def _log_lams(query: Query) -> Array:
