@@ -11,7 +11,7 @@ from .planning.bounds import bound as bound
 from .planning.bounds import compare as compare
 from .planning.plots import plot_bounds as plot_bounds
 from .planning.plots import plot_lam as plot_lam
-from .planning.plots import plot_rates as plot_rates
+from .planning.rate_map import plot_rates as plot_rates
 from .planning.result import Bound as Bound
 from .planning.sample_size import sample_size as sample_size
 from .planning.sensitivity import sensitivity as sensitivity
