@@ -62,6 +62,14 @@ def test_any_kernel_matrix(rows, rank, decay, seed):
     assert found.bases["A2"].mark == "proven"
 
 
+def test_a_matrix_in_float32_gives_the_same_profile():
+    gram = kernels.Gaussian(1)(ROWS)
+    single, double = (
+        capacity(kernels.Precomputed(), K).entropy([0.3, 0.03]) for K in (np.float32(gram), gram)
+    )
+    assert single == pytest.approx(double, rel=0.05)
+
+
 def test_the_brownian_constants():
     found = capacity(kernels.Brownian(), INTERVAL)
     assert (found.kappa, found.s, found.c_s) == (1, 1, sympy.pi)
@@ -110,7 +118,7 @@ def test_a_small_s_counts_the_radii_below_the_ladder():
     assert 100 < least * np.exp(-0.01 * depth) <= capacity(kernels.Gaussian(1), INTERVAL, s=0.01).c_s
 
 
-@pytest.mark.parametrize("order", [0.75, 1.5, 3])
+@pytest.mark.parametrize("order", [0.6, 0.75, 1.5, 3])
 def test_the_chaining_bounds_the_chance_of_a_small_ball(order):
     density, cost, height = sobolev._chain(order)
     K, k, rng = 5, np.arange(1, 1025), np.random.default_rng(0)

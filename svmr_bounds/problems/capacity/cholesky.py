@@ -15,10 +15,11 @@ from svmr_solver.kernels import Kernel
 _ENTRIES = 2 * 10**7  # of the factor
 _MAX_RANK = 800
 _ROUNDING = 1e-12  # the share of κ² that is allowed for rounding in each residual
+_DEFECT = 1e-5  # a share that even a kernel computed in float32 does not lose
 
 
 def points_entropy(ladder: Ladder, kernel: Kernel, X: Array) -> Array:
-    """Bound the entropy of the unit ball on the rows of X (Theorem 10)."""
+    """Bound the entropy of the unit ball on the rows of X (Theorem 11)."""
     factor, residual = _factor(kernel, X)
     # In the basis of singular vectors, each function's size on the points falls with its index.
     strengths, rotation = np.linalg.eigh(factor @ factor.T)
@@ -32,7 +33,7 @@ def points_entropy(ladder: Ladder, kernel: Kernel, X: Array) -> Array:
 def _factor(kernel: Kernel, X: Array) -> tuple[Array, Array]:
     """Return F and a bound on the diagonal of K − FᵀF. Pivots come in blocks, and stop at a budget."""
     residual = kernel.diagonal(X).copy()
-    noise, rng = _ROUNDING * residual.max(), np.random.default_rng(0)
+    noise, defect, rng = _ROUNDING * residual.max(), _DEFECT * residual.max(), np.random.default_rng(0)
     factor, rank = np.empty((min(len(X), _MAX_RANK, max(_ENTRIES // len(X), 16)), len(X))), 0
     while rank < len(factor) and residual.max() > noise:
         # The largest residuals, shaken so that the candidates are not all neighbours.
@@ -44,16 +45,19 @@ def _factor(kernel: Kernel, X: Array) -> tuple[Array, Array]:
         # A pivot far below the largest residual would magnify rounding.
         root, order, found, _ = lapack.dpstrf(block, tol=residual.max() / 4, lower=1)
         found = min(found, len(factor) - rank)
-        if not found or np.abs(block - block.T).max() > 1e3 * noise:
-            raise ValueError("the kernel must be symmetric and agree with its own diagonal; it does not")
+        if np.abs(block - block.T).max() > defect:
+            raise ValueError("the kernel is not symmetric on this domain")
+        if not found:
+            break
         pivots = order[:found] - 1
         rows = kernel.between(X[chosen[pivots]], X) - known[:, pivots].T @ factor[:rank]
         rows = solve_triangular(root[:found, :found], np.eye(found), lower=True) @ rows
         factor[rank : rank + found], rank = rows, rank + found
         residual -= np.einsum("ij,ij->j", rows, rows)
-        if residual.min() < -1e4 * noise:
+        if residual.min() < -defect:
             raise ValueError("the kernel is not positive semidefinite on this domain")
-    return factor[:rank], np.abs(residual) + noise - min(residual.min(), 0)
+        noise = max(noise, -4 * residual.min())  # a negative residual shows how much the kernel rounds
+    return factor[:rank], np.abs(residual) + noise
 
 
 def _leading(squares: Array, strengths: Array, residual: Array) -> Iterator[Truncation]:

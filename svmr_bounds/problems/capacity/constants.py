@@ -22,6 +22,7 @@ from svmr_solver import kernels
 from svmr_solver.inputs import Array
 
 MAX_ROWS = 2 * 10**6
+MIN_S = 1e-6
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def capacity(
     1/2
     """
     kernel = kernels.as_kernel(kernel)
-    exponent = None if s is None else number(s, "s", above=0, at_most=10)
+    exponent = None if s is None else number(s, "s", above=0, at_most=4)
+    if exponent is not None and exponent < MIN_S:
+        raise ValueError(f"s must be in [{MIN_S:g}, 4]; got {s}")
     if isinstance(domain, Box):
         return _on_box(kernel, domain, exponent)
     return _on_table(kernel, kernel.points(domain, "domain"), exponent)

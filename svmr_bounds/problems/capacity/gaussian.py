@@ -1,4 +1,4 @@
-"""The Gaussian kernel on a box of any dimension, through its Taylor basis (Theorem 8)."""
+"""The Gaussian kernel on a box of any dimension, through its Taylor basis (Theorem 9)."""
 
 import math
 from collections.abc import Iterator

@@ -48,7 +48,7 @@ def interpolation_error(kernel: Kernel, box: Box) -> float:
 
 
 def box_entropy(ladder: Ladder, kernel: Kernel, box: Box, error: float) -> Array:
-    """Bound the entropy on the box, given the interpolation error (Theorem 11)."""
+    """Bound the entropy on the box, given the interpolation error (Theorem 12)."""
     if error >= ladder.kappa:
         return np.full(RUNGS, np.inf)
     return ladder.place(ladder.radii + error, points_entropy(ladder, kernel, grid(box)))

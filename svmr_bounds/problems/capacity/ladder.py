@@ -47,7 +47,7 @@ class Ladder:
     def place(self, radii: ArrayLike, values: ArrayLike) -> Array:
         """Spread bounds that hold at scattered radii to every rung above them."""
         radii, values = (part.ravel() for part in np.broadcast_arrays(radii, values))
-        rungs = np.floor(STEPS * np.log(self.kappa / radii) - MARGIN)
+        rungs = np.floor(STEPS * (np.log(self.kappa / radii) - MARGIN))
         result = np.full(RUNGS, np.inf)
         np.fmin.at(result, np.minimum(rungs[rungs >= 0], RUNGS - 1).astype(np.intp), values[rungs >= 0])
         return np.minimum.accumulate(result[::-1])[::-1]
@@ -102,7 +102,7 @@ class Entropy:
     def __call__(self, eta: ArrayLike) -> Array:
         radii = np.asarray(eta, dtype=np.float64)
         with np.errstate(all="ignore"):
-            rungs = np.fmin(np.ceil(STEPS * np.log(self.kappa / radii) + MARGIN), RUNGS)
+            rungs = np.fmin(np.ceil(STEPS * (np.log(self.kappa / radii) + MARGIN)), RUNGS)
         return np.asarray(np.frombuffer(self.values)[np.where(radii >= self.kappa, 0, rungs).astype(np.intp)])
 
     def __repr__(self) -> str:
@@ -116,4 +116,4 @@ def _down(values: Array, rungs: int) -> Array:
 def _shares() -> list[tuple[int, int]]:
     """Return pairs of descents whose two radii add up to less than the radius above them."""
     nears = np.unique(np.geomspace(1, STEPS * math.log(2), 24).round())
-    return [(int(near), math.ceil(MARGIN - STEPS * math.log(-math.expm1(-near / STEPS)))) for near in nears]
+    return [(int(near), math.ceil(STEPS * (MARGIN - math.log(-math.expm1(-near / STEPS))))) for near in nears]

@@ -89,23 +89,25 @@ def _fourier(ladder: Ladder, r: float, norm: float) -> Concentration:
 
 @lru_cache
 def _chain(r: float) -> tuple[float, float, float]:
-    """Choose the free numbers of the chaining in Theorem 6. Return its c, Φ and A. Any choice is valid."""
+    """Choose the free numbers of the chaining in Theorem 7. Return its c, Φ and A. Any choice is valid."""
     p = min(r, 2)
-    ratio = 1 / math.expm1((p - 0.5) * math.log(2))  # q/(1 − q), where q is the decay of a level
 
     def constants(free: Array) -> tuple[float, float, float]:
-        extra, z, z1, slack = np.exp(np.clip(free, -4, 6))
-        density, gain = 2 + extra, 2 * math.log(2) + slack
-        cost = escape_cost(z) + escape_cost(z1) / -math.expm1(-slack / 2)
-        levels = 2 * math.sqrt(2 * p / (2 * p - 1)) * (math.pi / density) ** (p - 0.5) * ratio
-        height = z * math.sqrt(2 * r / (2 * r - 1)) + levels * math.sqrt(z1**2 + gain * ratio)
-        return density, float(cost), height
+        density, z, z1, slack, bits = np.exp(np.clip(free, -4, 5))
+        parts = 2.0 ** math.ceil(bits)  # into which a level cuts each interval
+        ratio = 1 / math.expm1((p - 0.5) * math.log(parts))  # q/(1 − q), where q is the decay of a level
+        cost = escape_cost(z) + (parts - 1) * escape_cost(z1) / -math.expm1(-slack / 2)
+        levels = 2 * math.sqrt(2 * p / (2 * p - 1)) * (math.pi / (2 * density)) ** (p - 0.5) * (1 + ratio)
+        spread = math.sqrt(z1**2 + (2 * math.log(parts) + slack) * ratio)
+        return density, float(cost), z * math.sqrt(2 * r / (2 * r - 1)) + levels * spread
 
     def size(free: Array) -> float:
         density, cost, height = constants(free)
         return (2 * r - 1) * math.log(2 * r + density * cost) + 2 * math.log(height)
 
-    return constants(optimize.minimize(size, np.log([8, 2, 3, 1]), method="Nelder-Mead").x)
+    bits = min(2 / (p - 0.5), 140)
+    start = np.log([10, 2, math.sqrt(6 + 1.4 * bits), 2, bits])
+    return constants(optimize.minimize(size, start, method="Nelder-Mead").x)
 
 
 def _frequencies(order: float) -> list[Truncation]:
