@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmr_bounds.methods.protocol import NotApplicable
-from svmr_bounds.methods.search import from_log, log
+from svmr_bounds.methods.search import from_log, log, log_lam_range
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.planning.bounds import bound, compare, run
 from svmr_bounds.planning.plot_style import STYLES, axes
@@ -101,8 +101,8 @@ def plot_lam(
     best = bound(source, m, delta, method=method)
     if lam is None:
         # Where predicting 0 is best, show instead the range in which the fit goes to 0.
-        centre = best.exact_lam / 10**10 if best.predicts_zero else best.exact_lam
-        grid = [from_log(log(centre) + k * math.log(10) / 8) for k in range(-16, 17)]
+        centre = log_lam_range(best.query)[1] - math.log(1e10) if best.predicts_zero else log(best.exact_lam)
+        grid = [from_log(centre + k * math.log(10) / 8) for k in range(-16, 17)]
     else:
         grid = sorted(number(point, "lam", above=0) for point in _points(lam, "lam"))
     for point in (grid[0], grid[-1], best.exact_lam):
