@@ -16,7 +16,7 @@ _UNIT, _UNIT_WEIGHTS = special.roots_sh_legendre(4)
 
 
 class Response(NamedTuple):
-    """The mean, the mean derivative and the mean square of the loss's slope, and its chance of not being 0."""
+    """At each node, the loss's slope: its mean, mean derivative, mean square and chance of not being 0."""
 
     slope: Array
     curvature: Array

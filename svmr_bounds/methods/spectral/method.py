@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from flint import arb
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query, Verified
@@ -65,6 +67,8 @@ class Spectral(Method[SpectralCertificate]):
         def below(value: arb | float) -> str:
             return decimal(-lower(arb(value)), up=True).tex.removeprefix("-")
 
+        rank, coefficient, q = dataclasses.astuple(spectrum.dimension)
+        dimension = [above(rank)] * bool(rank) + [rf"{above(coefficient)}\,\nu^{{-{q}}}"] * bool(coefficient)
         theta, eta, r = (decimal(x).tex for x in (certificate.theta, certificate.eta, certificate.radius))
         return [
             r"Let $F_x(u)$ be the expected loss at $x$ of $f^*(x) + u$. The noise has "
@@ -72,6 +76,7 @@ class Spectral(Method[SpectralCertificate]):
             rf"$|F_x'(u)| \ge {below(h)}\,|u|$ and "
             rf"$\mathrm{{P}}(|y - f^*(x) - u| > \varepsilon) \le {above(v)}$. "
             r"Let $T$ be the integral operator of $K$ and $\|\cdot\|$ the norm of $L^2(\rho_X)$. "
+            rf"Its eigenvalues give $\operatorname{{tr}} T(T + \nu)^{{-1}} \le {' + '.join(dimension)}$. "
             r"Centre at $f_\tau = T(T + \tau)^{-1} f^*$, where $\tau$ is $2\lambda$ over the mean of the "
             rf"two curvatures. Then $\|f_\tau - f^*\| \le B = {above(found.bias)}$.",
             r"By convexity, each $u$ on the segment from $0$ to $f_{\mathbf{z},\lambda} - f_\tau$ has"
