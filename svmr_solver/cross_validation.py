@@ -1,5 +1,6 @@
 """The estimator that picks λ by cross-validation."""
 
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from svmr_solver.estimator import SVMR, KernelLike, KernelRegressor
 from svmr_solver.inputs import Array, Indices, finite, real, whole
 from svmr_solver.kernels import Kernel
 from svmr_solver.loss import epsilon_insensitive
+from svmr_solver.machine import single_threaded_blas
 
 # The default path, in units of mean K(x, x) / spread of y, with two values a decade.
 _PATH = np.logspace(0, -10, 21)
@@ -96,7 +98,8 @@ class SVMRCV(KernelRegressor):
         }
         models = [SVMR(kernel, warm_start=True, **shared) for _ in folds]
         scores: list[list[float]] = []
-        with Parallel(n_jobs=self.n_jobs, require="sharedmem") as parallel:
+        one_thread_a_fold = nullcontext() if self.n_jobs in (None, 1) else single_threaded_blas()
+        with one_thread_a_fold, Parallel(n_jobs=self.n_jobs, require="sharedmem") as parallel:
             for step, lam in enumerate(lams):
                 scores.append(
                     parallel(

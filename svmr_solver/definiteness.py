@@ -5,6 +5,7 @@ from scipy.linalg.lapack import dpotrf
 
 from svmr_solver import kernels
 from svmr_solver.inputs import Array
+from svmr_solver.sampling import spread
 
 _PROVEN = (
     kernels.Brownian,
@@ -29,10 +30,11 @@ class NotDefinite(ValueError):
 
 
 def require_definite(kernel: kernels.Kernel, X: Array) -> None:
-    """Test a user's kernel on the first rows of X, which come in no particular order."""
+    """Test a user's kernel on a sample of the rows of X."""
     if type(kernel) in _PROVEN:
         return
-    K = kernel.between(X[:_SAMPLE], X[:_SAMPLE])
+    sample = spread(X, _SAMPLE)
+    K = kernel.between(sample, sample)
     slack = SLACK * np.abs(K).max() + np.finfo(np.float64).tiny
     if np.abs(K - K.T).max() > slack:
         raise NotDefinite("it is not symmetric")

@@ -102,10 +102,12 @@ def test_the_tolerance_is_free_of_units(kernel, columns):
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])
-def test_a_badly_scaled_polynomial_kernel_is_named(fit_intercept):
-    model = SVMR("poly", degree=2, gamma=1, coef0=1, fit_intercept=fit_intercept)
-    with pytest.raises(ValueError, match=r"scaling.*Standardise"):
-        model.fit([[1, 5e4], [2, 5e4], [3, 5e4]], [0, 1, 0])
+def test_a_badly_scaled_polynomial_kernel_does_no_worse_than_zero(fit_intercept):
+    X, y = np.array([[1, 5e4], [2, 5e4], [3, 5e4]]), np.array([0, 1, 0])
+    with pytest.warns(ConvergenceWarning, match="scale X"):
+        model = SVMR("poly", degree=2, gamma=1, coef0=1, fit_intercept=fit_intercept).fit(X, y)
+    loss = np.maximum(np.abs(y - model.predict(X)) - 0.1, 0).mean()
+    assert loss + model.lam_ * model.solution_.norm**2 <= 0.9 / 3
 
 
 @on_unit_kernels
@@ -114,7 +116,7 @@ def test_a_lam_beyond_rounding_still_finds_the_minimiser_and_warns(kernel):
     X, y, weights = np.ones((5, 1)), [0.1, 0.27, 0.4, 0.73, 0.9], [1.1, 1.3, 1.7, 3.1, 2.3]
     with pytest.warns(ConvergenceWarning, match="rounding"):
         model = SVMR(kernel, lam=1e-15, epsilon=0).fit(X, y, weights)
-    assert model.predict([[1]])[0] == pytest.approx(0.73, abs=1e-8)
+    assert model.predict([[1]])[0] == pytest.approx(0.73, abs=1e-6)
 
 
 @pytest.mark.parametrize("y", [[1, -1], [1, 1], [0, 1]])

@@ -5,6 +5,7 @@ from reference_qp import true_gap
 from svmr_solver import kernels, solve
 from svmr_solver.dual import Dual
 from svmr_solver.solvers.interior_point import method
+from svmr_solver.solvers.low_rank import band
 from svmr_solver.solvers.low_rank import solver as low_rank
 from svmr_solver.solvers.low_rank.factor import pivoted_cholesky
 from svmr_solver.solvers.low_rank.system import LowRank
@@ -83,6 +84,40 @@ def test_an_exact_pass_certifies_what_the_allowance_cannot():
     fit = solve(kernel, X, y, lam=1 / (2e6 * 1000), epsilon=0.1, tol=1e-7)
     assert fit.converged
     assert true_gap(kernel(X), y, 1e6, 0.1, fit.coef, 0.0) <= 1e-7
+
+
+def test_pivots_taken_in_batches_keep_the_error_bound():
+    X, _ = sine(60_000, 2)
+    factor = pivoted_cholesky(kernels.Gaussian(1), X, 0.0, 200)
+    assert factor.rows.size > 2 * 2**21
+    some = np.r_[0:300, np.argsort(factor.residual)[-100:]]
+    error = kernels.Gaussian(1)(X[some]) - factor.rows[:, some].T @ factor.rows[:, some]
+    assert np.all(np.abs(error) <= np.sqrt(np.outer(factor.residual[some], factor.residual[some])))
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("noise", ["normal", "none", "two-point", "whole"])
+def test_the_band_gives_the_fit_to_all_rows(noise, fit_intercept, monkeypatch):
+    rng, m = np.random.default_rng(0), 15_000
+    x = rng.normal(0, 0.4, m)
+    y = {
+        "normal": np.sin(3 * x) + rng.normal(0, 0.2, m),
+        "none": np.sin(3 * x),
+        "two-point": np.sin(3 * x) + rng.choice([-0.3, 0.3], m),
+        "whole": np.rint(x + rng.normal(0, 0.5, m)),
+    }[noise]
+    system = LowRank(np.vander(x, 6).T)
+    dual = Dual(kernels.Linear(), system.rows.T, y, rng.uniform(1, 10, m), 0.1, fit_intercept)
+    whole = method.solve(dual, system, 1e-9, None, None)
+    sizes, plain = [], method.solve
+    monkeypatch.setattr(method, "solve", lambda part, *rest: sizes.append(len(part.y)) or plain(part, *rest))
+    for guess in (None, whole.fitted + 0.01 * x, -whole.fitted):
+        found = band.solve(dual, system, 1e-9, None, guess)
+        assert found.gap.relative <= 1e-9
+        np.testing.assert_allclose(
+            found.fitted + found.gap.intercept, whole.fitted + whole.gap.intercept, atol=1e-4
+        )
+    assert max(sizes) < m / 2 or noise == "two-point"  # there a thinned sample is a poor guide
 
 
 def test_a_linear_fit_to_unscaled_features_converges():

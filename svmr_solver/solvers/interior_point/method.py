@@ -37,9 +37,9 @@ class Candidate(NamedTuple):
 
 
 @np.errstate(all="ignore")  # the gap judges whatever comes of an overflow
-def solve(dual: Dual, system: System, tol: float, max_iter: int | None, start: Array | None) -> Candidate:
-    """Return the first sparse iterate within `tol`, or else the best that was seen."""
-    point = Point(dual, system, start)
+def solve(dual: Dual, system: System, tol: float, max_iter: int | None, guess: Array | None) -> Candidate:
+    """Return the first sparse iterate within `tol`, or else the best seen. `guess` is a guess at Ka."""
+    point = Point(dual, system, guess)
     rounded: list[Candidate] = []
     for iteration in range(1, (max_iter or _MAX_STEPS) + 1):
         point.measure()
@@ -47,19 +47,20 @@ def solve(dual: Dual, system: System, tol: float, max_iter: int | None, start: A
             break
         point.predict()
         if point.complementarity <= _ROUND_FROM * point.primal:
-            found = _certify(dual, system, point.rounded(tol), iteration)
+            found = certify(dual, system, point.rounded(tol), iteration)
             if found.gap.relative <= tol and _is_sparse(dual, found):
                 return found
             rounded = [min([*rounded, found], key=lambda c: c.gap.relative)]
         point.advance()
 
-    last, origin = (_certify(dual, system, coef, iteration) for coef in (point.coef, np.zeros(len(dual.y))))
+    last, origin = (certify(dual, system, coef, iteration) for coef in (point.coef, np.zeros(len(dual.y))))
     acceptable = [c for limit in (tol, _USABLE) for c in (*rounded, last) if c.gap.relative <= limit]
     found = acceptable[0] if acceptable else min(origin, *rounded, last, key=lambda c: c.gap.primal)
     return found._replace(iterations=iteration)
 
 
-def _certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidate:
+def certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidate:
+    """Make `coef` feasible and compute its gap."""
     coef = dual.feasible(coef)
     fitted = system.multiply(coef)
     return Candidate(coef, fitted, iteration, system.gap(dual, coef, fitted))

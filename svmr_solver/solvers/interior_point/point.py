@@ -16,14 +16,14 @@ _NARROWEST = 1e-100  # its square must not underflow
 class Point:
     """Each step is `measure`, `predict` and `advance`, in that order."""
 
-    def __init__(self, dual: Dual, system: System, start: Array | None) -> None:
+    def __init__(self, dual: Dual, system: System, guess: Array | None) -> None:
         self.dual, self.system = dual, system
         self.box = np.clip(dual.box, _NARROWEST, _WIDEST / (system.size or 1.0))
         # Each row's part of the complementarity. With uneven weights, 1 or box itself takes more steps.
         self.share = np.sqrt(self.box)
         self.share /= 4 * self.share.sum()
         self.state = np.empty((2, 5, len(dual.y)))
-        if start is None or not self._place_near(dual.y - system.multiply(start)):
+        if guess is None or not self._place_near(dual.y - guess):
             self._place_at_centre()
         # a is kept beside x₊ and x₋, since their difference loses its digits when the box is huge.
         self.coef = self.state[0, 0] - self.state[1, 0]

@@ -7,8 +7,10 @@ from scipy.linalg.lapack import dpstrf
 
 from svmr_solver.inputs import Array, Indices
 from svmr_solver.kernels import Kernel
+from svmr_solver.sampling import spread
 
 ROUNDING = 2e-15  # a residual below this share of the diagonal is noise
+_WEAKEST = 0.1  # a pivot far below the largest residual would magnify the noise
 
 
 class Factor(NamedTuple):
@@ -17,6 +19,7 @@ class Factor(NamedTuple):
     rows: Array
     pivots: Indices
     residual: Array
+    is_complete: bool  # no further row would stand above the noise
 
 
 def _cutoff(threshold: float, size: float) -> float:
@@ -29,7 +32,8 @@ def sample_rank(kernel: Kernel, X: Array, threshold: float, limit: int) -> int:
     size = 64
     while True:
         size = min(size, len(X), limit + limit // 2 + 1)
-        K = kernel.between(X[:size], X[:size])
+        sample = spread(X, size)
+        K = kernel.between(sample, sample)
         rank = int(dpstrf(K, tol=_cutoff(threshold, K.diagonal().max()))[2])
         if rank <= 2 * size // 3 or rank > limit or size == len(X):
             return rank
@@ -46,19 +50,37 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
     cutoff = _cutoff(threshold, diagonal.max())
     rows = np.empty((limit, len(X)))  # pages that stay untouched take no memory
     pivots: list[int] = []
-    while residual[pivot := int(residual.argmax())] > cutoff:
-        rank = len(pivots)
-        if rank == limit:
-            return None
-        row = rows[rank]
-        np.dot(rows[:rank, pivot].copy(), rows[:rank], out=row)
-        np.subtract(kernel.between(X[pivot : pivot + 1], X)[0], row, out=row)
-        row /= np.sqrt(residual[pivot])
-        residual -= row * row
-        residual[pivot] = 0.0
-        pivots.append(pivot)
+    while residual.max() > cutoff:
+        known = rows[: len(pivots)]
+        batch = _next_pivots(kernel, X, known, residual)
+        columns = kernel.between(X[batch], X)
+        columns -= known[:, batch].T @ known
+        for pivot, column in zip(batch, columns, strict=True):
+            if not residual[pivot] > max(cutoff, _WEAKEST * residual.max()):
+                continue
+            if len(pivots) == limit:
+                return None
+            fresh = rows[len(known) : len(pivots)]
+            if len(fresh):
+                column -= fresh[:, pivot].copy() @ fresh
+            row = np.divide(column, np.sqrt(residual[pivot]), out=rows[len(pivots)])
+            residual -= np.square(row, out=column)
+            residual[pivot] = 0.0
+            pivots.append(pivot)
     if residual.min() < -100 * ROUNDING * diagonal.max():
         return None
-    return Factor(
-        rows[: len(pivots)], np.array(pivots, dtype=np.intp), np.abs(residual) + ROUNDING * diagonal
-    )
+    bound = np.abs(residual) + ROUNDING * diagonal
+    is_complete = residual.max() <= _cutoff(0.0, diagonal.max())
+    return Factor(rows[: len(pivots)], np.array(pivots, dtype=np.intp), bound, is_complete)
+
+
+def _next_pivots(kernel: Kernel, X: Array, known: Array, residual: Array) -> Indices:
+    """Return the best pivot and, once the factor has outgrown the cache, others to share its pass over it."""
+    best = residual.argmax(keepdims=True)
+    if known.size < 2**21:
+        return best
+    least = 2 * _WEAKEST * residual[best[0]]
+    some = np.append(best, spread(np.flatnonzero(residual > least), 200))
+    schur = kernel.between(X[some], X[some]) - known[:, some].T @ known[:, some]
+    _, order, rank, _ = dpstrf(schur, tol=least)
+    return np.append(best, some[order[1 : min(rank, 16)] - 1])

@@ -7,17 +7,20 @@ import numpy as np
 from svmr_solver.dual import Dual, Iterate
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array
+from svmr_solver.machine import require_memory
 from svmr_solver.solvers.interior_point import method
 from svmr_solver.solvers.markov.chains import kernel_matrix, positions
 
 
 def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
     """Solve `dual`, whose kernel passes `is_markov`."""
+    require_memory(450.0 * len(dual.y), f"a fit to {len(dual.y):,} rows")
     x = positions(dual.kernel, dual.X)
     order = np.argsort(x)
     ordered = replace(dual, X=x[order, None], y=dual.y[order], box=dual.box[order])
     system = kernel_matrix(dual.kernel, ordered.X[:, 0])
-    found = method.solve(ordered, system, tol, max_iter, None if start is None else start[order])
+    guess = None if start is None else system.multiply(start[order])
+    found = method.solve(ordered, system, tol, max_iter, guess)
     coef, fitted = np.empty_like(x), np.empty_like(x)
     coef[order], fitted[order] = found.coef, found.fitted
     support = np.flatnonzero(found.coef)

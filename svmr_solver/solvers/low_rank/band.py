@@ -1,0 +1,79 @@
+"""Many rows and few features: iterate only on the band of rows near the tube's edges.
+
+This is Portnoy and Koenker's preprocessing for quantile regression. A guess at the fit says which rows are
+safely above, below or inside the tube. Those inside are dropped, and those on each side are pooled into
+their mean. That can only lower the loss, so the fit is optimal if every row stays where it was put.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from svmr_solver.dual import Dual
+from svmr_solver.inputs import Array
+from svmr_solver.solvers.interior_point import method
+from svmr_solver.solvers.interior_point.method import Candidate
+from svmr_solver.solvers.low_rank.system import LowRank
+
+_THINNING = 4
+_WIDTH = 10  # times √(m · rank): a fit to a thinned sample misplaces about that many rows
+_ROUNDS = 4
+
+
+def solve(dual: Dual, system: LowRank, tol: float, max_iter: int | None, guess: Array | None) -> Candidate:
+    """Solve `dual` as `method.solve` does."""
+    rank, m = system.rows.shape
+    width = _WIDTH * math.isqrt(m * rank)
+    if m < 10_000 or 3 * width > m:
+        return method.solve(dual, system, tol, max_iter, guess)
+    if guess is not None and (found := _solve_near(dual, system, tol, max_iter, guess, width)):
+        return found
+    guess = _fit_to_sample(dual, system, max_iter)
+    found = _solve_near(dual, system, tol, max_iter, guess, width)
+    return found or method.solve(dual, system, tol, max_iter, guess)
+
+
+def _fit_to_sample(dual: Dual, system: LowRank, max_iter: int | None) -> Array:
+    rows, y, box = (values[..., ::_THINNING].copy() for values in (system.rows, dual.y, dual.box))
+    sample = replace(dual, y=y, box=box * (dual.box.sum() / box.sum()))
+    return rows @ solve(sample, LowRank(rows), 1e-3, max_iter, None).coef @ system.rows
+
+
+def _solve_near(
+    dual: Dual, system: LowRank, tol: float, max_iter: int | None, guess: Array, width: int
+) -> Candidate | None:
+    """Return the optimum, unless it is too far from `guess`."""
+    residual = dual.y - guess
+    residual -= dual.intercept(residual)
+    side = np.sign(residual) * (np.abs(residual) > dual.epsilon)
+    # The guess is least sure where the data are thin. The loss curves by about 1/|residual| on average.
+    doubt = system.leverage(dual.box / (np.abs(residual).mean() + 1e-6))
+    in_band = np.zeros(len(guess), dtype=bool)
+    in_band[np.argpartition(np.square(np.abs(residual) - dual.epsilon) / doubt, width)[:width]] = True
+
+    for _ in range(_ROUNDS):
+        band = np.flatnonzero(in_band)
+        signs = [sign for sign in (1, -1) if ((side == sign) & ~in_band).any()]
+        pools = np.array([dual.box * ((side == sign) & ~in_band) for sign in signs]).reshape(-1, len(guess))
+        masses = pools.sum(axis=1)
+        pools /= masses[:, None]
+        rows, y, near = (
+            np.concatenate([values[..., band], values @ pools.T], axis=-1)
+            for values in (system.rows, dual.y, guess)
+        )
+        small = method.solve(
+            replace(dual, y=y, box=np.append(dual.box[band], masses)), LowRank(rows), tol, max_iter, near
+        )
+
+        coef = side * dual.box
+        coef[band] = small.coef[: len(band)]
+        guess = rows @ small.coef @ system.rows
+        residual = dual.y - guess - small.gap.intercept
+        moved = ~in_band & (side != np.sign(residual) * (np.abs(residual) > dual.epsilon))
+        if not moved.any():
+            return method.certify(dual, system, coef, small.iterations)
+        if np.count_nonzero(moved) > width:
+            break
+        in_band |= moved
+    return None
