@@ -36,8 +36,9 @@ def series(s: float) -> Series:
     mp = mpmath.MPContext()
     mp.dps = 60
     # Past 40 the whole sum is negligible. At a pole itself, step just beside it.
-    order = mp.mpf(min(s, 40.0)) + (mp.mpf(10) ** -30 if s % 2 == 1 else 0)
-    n = int(mp.nint((order - 1) / 2))
+    order = mp.mpf(min(s, 40.0))
+    order += mp.mpf(10) ** -30 if order % 2 == 1 else 0
+    n = int(mp.ceil(order / 2)) - 1  # the nearest pole
     scale = 1 / (2 * mp.gamma(order) * mp.cospi(order / 2))
     terms = [
         2 * (-1) ** j * mp.zeta(order - 2 * j) * (2 * mp.pi) ** (2 * j - order) / mp.factorial(2 * j)
@@ -57,9 +58,9 @@ def cosine_sum(s: float, t: Array) -> Array:
     for coefficient in polynomial[-2::-1]:
         total *= square
         total += coefficient
-    if s % 2 == 0:  # a Bernoulli polynomial
-        return total + scale * (t ** int(s - 1) - t**power)
+    if shift == 1:  # a Bernoulli polynomial
+        return total + scale * square ** (power // 2) * (t - 1)
     with np.errstate(divide="ignore"):
         # A negative shift comes with a positive power, which vanishes at 0 against any finite factor.
         singular = np.expm1(np.minimum(shift * np.log(t), 700.0))
-    return total + scale * t**power * singular
+    return total + scale * square ** (power // 2) * singular

@@ -1,7 +1,6 @@
 """Checks that turn a caller's arguments into clean numbers and arrays."""
 
 import math
-import numbers
 import reprlib
 
 import numpy as np
@@ -13,10 +12,7 @@ Indices = NDArray[np.intp]
 
 def real(value: object, name: str, *, above: float | None = None, at_least: float | None = None) -> float:
     """Return `value` as a finite float within the given range."""
-    try:
-        number = math.nan if isinstance(value, str | bool) else float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
+    number = _as_float(value)
     too_low = (above is not None and number <= above) or (at_least is not None and number < at_least)
     if too_low or not math.isfinite(number):
         limit = f" > {above:g}" if above is not None else f" >= {at_least:g}" if at_least is not None else ""
@@ -24,11 +20,20 @@ def real(value: object, name: str, *, above: float | None = None, at_least: floa
     return number
 
 
-def whole(value: object, name: str, *, at_least: int) -> int:
+def whole(value: object, name: str, *, at_least: int, at_most: int = 10**18) -> int:
     """Return `value` as an int; 1e3 is as good as 1000."""
-    if not isinstance(value, numbers.Real) or float(value) % 1 != 0 or float(value) < at_least:
-        raise ValueError(f"{name} must be a whole number >= {at_least}; got {reprlib.repr(value)}")
-    return int(float(value))
+    number = _as_float(value)
+    if not (at_least <= number <= at_most and number.is_integer()):
+        limits = f">= {at_least} and <= {at_most:g}"
+        raise ValueError(f"{name} must be a whole number {limits}; got {reprlib.repr(value)}")
+    return int(number)
+
+
+def _as_float(value: object) -> float:
+    try:
+        return math.nan if isinstance(value, str | bool) else float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def finite(values: ArrayLike, name: str) -> Array:

@@ -188,7 +188,7 @@ class Polynomial(Kernel):
 
     def __post_init__(self) -> None:
         self._store(
-            degree=whole(self.degree, "degree", at_least=0),
+            degree=whole(self.degree, "degree", at_least=0, at_most=1000),
             gamma=real(self.gamma, "gamma", above=0),
             coef0=real(self.coef0, "coef0", at_least=0),
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmr_solver.dual import Dual, Iterate
+from svmr_solver.dual import Dual, Gap, Iterate
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array, real, vector, whole
 from svmr_solver.kernels import Kernel, Precomputed, Tabulated, as_kernel
@@ -85,14 +85,14 @@ def solve(
     offset = float(targets.min() / 2 + targets.max() / 2) if fit_intercept else 0.0
     reach = float(np.abs(targets - offset).max())
     unit = math.ldexp(0.5, math.frexp(reach)[1])
-    if reach > epsilon and not 1e-100 < lam * unit < 1e100:
-        raise ValueError(f"lam times the size of y must be between 1e-100 and 1e100; got {lam:g} × {reach:g}")
-    box = np.maximum(mass / mass.sum() / np.clip(2 * lam * unit, 1e-101, 1e101), 1e-200)
+    if not 1e-100 < lam * unit < 1e100:
+        raise ValueError(f"lam times the size of y must be between 1e-100 and 1e100; got {lam:g} × {unit:g}")
+    box = np.maximum(mass / mass.sum() / (2 * lam * unit), 1e-200)
     dual = Dual(inner, X[rows.first], (targets - offset) / unit, box, epsilon / unit, bool(fit_intercept))
 
     diagonal = checked_diagonal(dual)
-    if reach <= epsilon:  # the tube holds every target
-        found = Iterate(np.zeros(len(box)), np.zeros(len(box)), 0)
+    if reach <= epsilon * (1 + 1e-14):  # the tube holds every target, up to rounding: the optimum is 0
+        found = Iterate(np.zeros(len(box)), np.zeros(len(box)), 0, gap=Gap(0.0, 0.0, 0.0))
     else:
         warm = None if start is None else dual.feasible(rows.total(start) / unit)
         found = choice.solve(dual, tol, max_iter, warm)

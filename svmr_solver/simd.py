@@ -11,14 +11,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
+from numba.core import codegen, config
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+# The features that Numba compiles for, and by which it keys its cache.
+_FEATURES = getattr(config, "CPU_FEATURES", None)
+_FEATURES = codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES
 # Four registers, so that each operation on a pack is four independent instructions.
-PACK_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 128
+PACK_BYTES = 256 if "+avx512f" in _FEATURES else 128
 _INDEX = ir.IntType(32)
 
 

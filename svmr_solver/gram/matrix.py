@@ -35,9 +35,8 @@ class Gram:
         if self.stored is None or not (rough or self.stored.is_exact):
             return self._product(columns, coef, rows, rough)
         held = self.stored.fetch(columns)
-        total: Array = self._product(columns[~held], coef[~held], rows, rough)
-        total += self.stored.product(columns[held], coef[held])[rows]
-        return total
+        rest = self._product(columns[~held], coef[~held], rows, rough)
+        return np.asarray(rest + self.stored.product(columns[held], coef[held])[rows])
 
     def block(self, rows: Indices, dtype: type[Any]) -> Floats:
         """Return K[rows, rows], bordered by zeros up to whole packs. The next call overwrites it."""

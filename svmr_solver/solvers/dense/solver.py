@@ -21,8 +21,8 @@ _ROUND_WORK = 2e7
 def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
     """Solve `dual` to the relative gap `tol` in at most `max_iter` rounds, or return the best point seen."""
     point, tol, rng = Point(dual), max(tol, _TIGHTEST), np.random.default_rng(0)
-    if start is not None:
-        support = np.flatnonzero(start)
+    if start is not None and start.any():
+        start, support = _stretched(start, dual.box), np.flatnonzero(start)
         point.move(start, point.gram.product(support, start[support], rough=True))
     rounds = 0
     for stage in (_rough_rounds, _exact_rounds):
@@ -32,9 +32,16 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> 
     return point.best._replace(iterations=rounds)
 
 
+def _stretched(start: Array, box: Array) -> Array:
+    """Scale up a start from a smaller C if most of its support was at the bounds, where it will stay."""
+    ratios = np.abs(start / box)[start != 0]
+    at_bound = np.count_nonzero(ratios > (1 - 1e-9) * ratios.max())
+    return np.clip(start / ratios.max(), -box, box) if at_bound > len(ratios) / 2 + 1 else start
+
+
 def _rough_rounds(point: Point, tol: float, rng: np.random.Generator) -> Iterator[None]:
     """Go on until done, stuck, or more has been spent than an exact round would cost."""
-    if not 1e-15 < point.largest_entry < 1e15:
+    if point.largest_entry > 1e15:  # too near the end of float32's range
         return
     progress, spent = _Progress(patience=8), 0.0
     while progress.continues(point):

@@ -8,7 +8,8 @@ from svmr_solver.solvers.dense.block import Block
 from svmr_solver.solvers.dense.point import Point
 
 _BLOCK_ROWS = 2047  # 16 MB of float32, which a processor's last cache holds
-_NEW_ROWS = 768
+_NEW_ROWS = 768  # that each round adds to the free rows
+# The factors by which the violations must shrink in a lone block, and in one of several.
 _BLOCK_GOAL = 0.1
 _SWEEP_GOAL = 0.2
 _MOST_SWEEPS = 6
@@ -70,7 +71,7 @@ class Round:
             waited[chosen] = 0
             waited += 1
             before = self.coef.copy()
-            self._descend(active[chosen], _BLOCK_GOAL)
+            self._descend(active[chosen], _SWEEP_GOAL)
             self._update(active, self.coef - before)
 
     def _descend(self, rows: Indices, goal: float) -> None:

@@ -1,0 +1,81 @@
+"""Compiled blocks and products against the kernels' NumPy definitions."""
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from svmr_solver import kernels, machine
+from svmr_solver.expansion import Expansion
+from svmr_solver.gram import stored
+from svmr_solver.gram.matrix import gram_of
+
+KERNELS = {
+    "gaussian": (kernels.Gaussian(2), 5, 0),
+    "gaussian far from the origin": (kernels.Gaussian(2), 5, 1e8),
+    "gaussian too narrow for float32": (kernels.Gaussian(1e7), 1, 0),
+    "gaussian with cached rows": (kernels.Gaussian(0.05), 1500, 0),
+    "matern 1/2": (kernels.Matern(0.5, 2), 3, 0),
+    "matern 3/2": (kernels.Matern(1.5, 0.1), 3, 0),
+    "matern 5/2": (kernels.Matern(2.5, 1), 70, 0),
+    "linear": (kernels.Linear(), 4, -0.5),
+    "polynomial": (kernels.Polynomial(3, 0.7, 0.2), 4, -0.5),
+    "periodic": (kernels.PeriodicSobolev(0.8), 1, 0),
+    "brownian": (kernels.Brownian(), 1, 0),
+    "custom": (kernels.Custom(lambda X, Z: np.exp(X @ Z.T)), 2, 0),
+}
+
+
+@pytest.mark.parametrize("m", [1, 64, 203])
+@pytest.mark.parametrize(("kernel", "d", "offset"), KERNELS.values(), ids=KERNELS)
+def test_blocks_and_products(kernel, d, offset, m, monkeypatch):
+    monkeypatch.setattr(stored, "CACHE_BYTES", 70_000)  # holds all of 64 rows, but not of 203
+    rng = np.random.default_rng(m)
+    X, coef = rng.random((m, d)) + offset, rng.normal(size=m)
+    K, gram = kernel(X), gram_of(kernel, X)
+    for rows in (np.arange(0, m, 3), np.arange(m)):
+        n = len(rows)
+        for dtype, accuracy in ((np.float32, 1e-5), (np.float64, 1e-13)):
+            block, allowed = gram.block(rows, dtype), accuracy * K.max()
+            np.testing.assert_allclose(block[:n, :n], K[np.ix_(rows, rows)], rtol=0, atol=allowed)
+            assert not block[n:].any()
+            assert not block[:, n:].any()
+            product = gram.product(rows, coef[rows], rough=dtype is np.float32)
+            np.testing.assert_allclose(product, K[:, rows] @ coef[rows], rtol=0, atol=3 * allowed)
+
+
+def test_exp_is_accurate_over_its_whole_range():
+    x = np.r_[np.linspace(0, 18, 5001), 1e3, 1e200][:, None]
+    values = Expansion(kernels.Gaussian(1), np.zeros((1, 1)), np.ones(1))(x)
+    np.testing.assert_allclose(values[:-2], np.exp(-(x[:-2, 0] ** 2)), rtol=2e-13)
+    assert np.all((values[-2:] >= 0) & (values[-2:] < 1e-150))
+
+
+def test_a_subclass_keeps_its_own_values():
+    class Doubled(kernels.Gaussian):
+        def between(self, X, Z):
+            return 2 * super().between(X, Z)
+
+    assert Expansion(Doubled(), np.zeros((1, 1)), np.ones(1))(np.zeros((1, 1))) == [2]
+
+
+def test_threads_obey_limits_and_do_not_change_the_result(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3001, 4))
+    f = Expansion(kernels.Gaussian(1), X[:500], rng.normal(size=500))
+    with threadpool_limits(1):
+        assert machine.thread_count() == 1
+        alone = f(X)
+    monkeypatch.setattr(machine, "thread_count", lambda: 3)
+    np.testing.assert_array_equal(f(X), alone)
+    np.testing.assert_allclose(alone, f.kernel(X, f.centres) @ f.coef, atol=1e-12)
+
+
+def test_too_much_memory_is_refused_with_the_size():
+    with pytest.raises(MemoryError, match=r"a test needs 80,000\.0 GB"):
+        machine.require_memory(8e13, "a test")
+
+
+def test_code_compiles_where_no_cache_can_be_written():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # Numba finds no place for a function without a file
+    assert machine.compiled(namespace["double"])(4) == 8
