@@ -166,3 +166,9 @@ def test_the_population_fit_agrees_with_the_solver_when_the_noise_has_atoms():
     y = np.concatenate([p.target(X) - 0.3, p.target(X) + 0.2])
     exact = solve(BROWNIAN, np.tile(X, (2, 1)), y, lam=0.01, epsilon=0.1, weights=np.kron([1, 3], weights))
     assert p.population_fit(0.01).objective == pytest.approx(exact.objective, rel=1e-4)
+
+
+def test_a_tube_that_holds_every_y_leaves_nothing_to_approximate():
+    a = Problem(BROWNIAN, np.cos, UNIFORM, epsilon=5).assumptions
+    assert a.beta == 1
+    assert a.c_beta < 1e-20

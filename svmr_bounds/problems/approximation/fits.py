@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_INTERPOLATED = 3000
 _MAX_FITTED = 10_000
+_MAX_WORK = 50_000  # the solver's rounds times the rows on an edge of the tube
 _ROUNDOFF = 2.0**-53
 
 
@@ -55,13 +56,24 @@ def _path(table: Finite) -> Iterator[Trial]:
     yield _trial(table, table.groups, np.zeros(len(table.y)))
     rows = np.sort(np.random.default_rng(0).permutation(len(table.y))[:_MAX_FITTED])
     X, y, epsilon, fit = table.X[rows], table.y[rows], float(table.epsilon), None
-    steps = 18 if len(rows) <= 500 else 12 if len(rows) <= 2000 else 9
-    largest = table.kernel.diagonal(table.points).max() / float(table.M)
-    for lam in largest * 0.25 ** np.arange(-1, steps) if largest else ():
-        fit = svmr_solver.solve(table.kernel, X, y, lam=lam, epsilon=epsilon, tol=1e-3, start=fit)
+    tol = 1e-3 if len(rows) <= 2000 else 2e-2
+    for lam in _lambdas(table, len(rows)):
+        fit = svmr_solver.solve(table.kernel, X, y, lam=lam, epsilon=epsilon, tol=tol, max_iter=40, start=fit)
         yield (trial := _trial(table, table.groups[rows], fit.coef))
-        if trial.excess <= 1e-3 * lam * trial.squared_norm:  # this line is all but D from here on
+        free = np.count_nonzero((fit.coef != 0) & (np.abs(fit.coef) < 0.99 / (2 * lam * len(rows))))
+        # Either this line is all but D from here on, or the next fit would take many seconds.
+        if trial.excess <= 1e-3 * lam * trial.squared_norm or free * fit.iterations > _MAX_WORK:
             return
+
+
+def _lambdas(table: Finite, rows: int) -> Array:
+    """Return λ, from where the fit is about 0 down to where fitting that many rows gets slow."""
+    gram = table.kernel(table.X[:: len(table.X) // 200 + 1])
+    largest, spread = table.kernel.diagonal(table.points).max(), np.diagonal(gram).mean() - gram.mean()
+    # A kernel that is nearly constant on the table, as with raw columns, needs a smaller λ to bend.
+    extra = int(math.log(largest / max(spread, 1e-7 * largest), 4))
+    steps = extra + (18 if rows <= 500 else 12 if rows <= 2000 else 11)
+    return np.asarray(largest / float(table.M) * 0.25 ** np.arange(-1, steps))
 
 
 def _trial(table: Finite, groups: Indices, coef: Array) -> Trial:
@@ -101,7 +113,9 @@ def _norm_within_tubes(table: Finite, closest: Trial) -> float:
         return math.inf
     # With λ this small, leaving a tube by room/1000 at one row costs more than the norm can save.
     lam = 1e-4 * room / len(table.points) / closest.squared_norm
-    fit = svmr_solver.solve(table.kernel, table.points, table.best, lam=lam, epsilon=0.998 * room, tol=1e-3)
+    fit = svmr_solver.solve(
+        table.kernel, table.points, table.best, lam=lam, epsilon=0.998 * room, tol=1e-3, max_iter=60
+    )
     trial = _trial(table, np.arange(len(table.points)), fit.coef)
     inside = (table.lowest + trial.error < trial.values) & (trial.values < table.highest - trial.error)
     return trial.squared_norm if inside.all() else math.inf
