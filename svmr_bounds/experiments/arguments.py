@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import sympy
@@ -14,7 +14,7 @@ from svmr_bounds.symbolic.exact import Value, count, number
 
 Sizes = Value | Iterable[Value]
 Schedule = Value | Iterable[Value] | Callable[[int], Value] | None
-Choice = sympy.Expr | Literal["method", "forecast"]
+Choice: TypeAlias = sympy.Expr | Literal["method", "forecast"]
 
 MAX_DRAWN = 10**8
 _LAM_RANGE = 1e-100, 1e100

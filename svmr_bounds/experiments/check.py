@@ -1,37 +1,30 @@
 """Simulate a problem, and set what is observed beside what is proven."""
 
-import dataclasses
 import reprlib
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from svmr_bounds import __version__
 from svmr_bounds.experiments import arguments, grounds, storage
 from svmr_bounds.experiments.arguments import Choice, Schedule, Sizes
+from svmr_bounds.experiments.progress import collect
 from svmr_bounds.experiments.record import (
     MAX_REPEATS,
     SMALLEST_DELTA,
     Identity,
     Record,
-    Run,
     lam_differences,
 )
-from svmr_bounds.experiments.runner import Batch, Job, simulate
-from svmr_bounds.experiments.setting import OWN_LAM, Setting
+from svmr_bounds.experiments.regularization import OWN_LAM
+from svmr_bounds.experiments.runner import Job, simulate
+from svmr_bounds.experiments.setting import Setting
 from svmr_bounds.experiments.study import Study
 from svmr_bounds.experiments.verdicts import repeats_needed
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.exact import Value, count, number, one_of
-
-# A save waits for runs worth this many times its own cost, so saving is a bounded share of any study.
-WORK_A_SAVE = 20
 
 
 def check(
@@ -109,13 +102,12 @@ def check(
         raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")
     path = None if file is None else storage.as_path(file, "file")
 
-    rule = choices[sizes[0]]
     identity = Identity(
         problem={key: value for key, value in problem.describe().items() if key != "name"},
         seed=count(seed, "seed", at_least=0, at_most=2**128),
         delta=float(delta),
         method=method,
-        lam=rule if isinstance(rule, str) else "given",
+        lam="method" if lam is None else "forecast" if choices[sizes[0]] == "forecast" else "given",
         assumptions=None if assumptions is None else grounds.fingerprint(assumptions),
     )
     saved = None if path is None else _resumable(path, identity, choices)
@@ -125,10 +117,8 @@ def check(
     jobs = [
         Job(size.m, setting.experiment(size), missing) for size in record.sizes if (missing := size.missing())
     ]
-    with closing(simulate(jobs, n_jobs)) as batches, _progress_bar(shown=progress) as bar:
-        task = bar.add_task(record.name, total=sum(len(job.repeats) for job in jobs))
-        counted = (bar.advance(task, len(batch.runs)) or batch for batch in batches)
-        return Study(_collect(record, counted, path), setting)
+    with closing(simulate(jobs, n_jobs)) as batches:
+        return Study(collect(record, batches, path, shown=progress), setting)
 
 
 def default_sizes(problem: Problem, method: str) -> Sequence[int]:
@@ -172,36 +162,3 @@ def _plan(
         notes=grounds.notes(setting, sizes[-1]),
         sizes=sizes,
     )
-
-
-def _collect(record: Record, batches: Iterable[Batch], path: Path | None) -> Record:
-    """Add runs to the record as they arrive, saving on the way and on any way out."""
-    arrived: dict[int, list[Run]] = {size.m: [] for size in record.sizes}
-
-    def so_far() -> Record:
-        sizes = tuple(size.with_runs(tuple(arrived[size.m]), size.repeats) for size in record.sizes)
-        return dataclasses.replace(record, sizes=sizes)
-
-    def save() -> float:
-        """Return the seconds of work after which the next save is due."""
-        start = time.perf_counter()
-        if path is not None:
-            storage.add(path, so_far())
-        return WORK_A_SAVE * (time.perf_counter() - start)
-
-    due_in = save()
-    try:
-        for batch in batches:
-            arrived[batch.key] += batch.runs
-            due_in -= batch.seconds
-            if due_in <= 0:
-                due_in = save()
-    finally:
-        save()
-    return so_far()
-
-
-def _progress_bar(*, shown: bool) -> Progress:
-    console = Console(stderr=True, force_jupyter=False)
-    columns = ["Fitting", *Progress.get_default_columns()[1:], MofNCompleteColumn()]
-    return Progress(*columns, console=console, transient=True, disable=not (shown and console.file.isatty()))

@@ -2,10 +2,12 @@
 
 import sys
 
+import numpy as np
 import sympy
 
 from svmr_bounds.experiments.record import Exponents, Ground, Size
 from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.methods import profiles
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.paper.rates import rate
 from svmr_bounds.symbolic import symbols
@@ -33,9 +35,14 @@ def grounds(assumptions: Assumptions) -> tuple[Ground, ...]:
 
 
 def fingerprint(assumptions: Assumptions) -> dict[str, float]:
-    """Return numbers that tell a user's assumptions from others: the constants, and 1 for each profile."""
+    """Return numbers that tell a user's assumptions from others."""
     numbers = _floats(assumptions, "epsilon", *(name for names in _CONSTANTS.values() for name in names))
-    return numbers | {name: 1.0 for name in _FUNCTIONS if getattr(assumptions, name) is not None}
+    for name, profile in (("approximation", profiles.log_approximation), ("entropy", profiles.log_entropy)):
+        if getattr(assumptions, name) is not None:
+            logs = profile(assumptions, np.linspace(-20, 5, 26))
+            # Coarsely, since a profile that comes from fits can differ between machines.
+            numbers[name] = round(float(logs[np.isfinite(logs)].sum()), 2)
+    return numbers | {"spectrum": float(assumptions.spectrum is not None)}
 
 
 def rates(assumptions: Assumptions) -> tuple[Exponents, ...]:

@@ -71,7 +71,7 @@ def fit(experiment: Experiment, repeat: int, ax: Axes | None) -> Axes:
         positions, grid = X[shown, 0], np.linspace(X.min(), X.max(), 600)
         curve = solution.predict(grid)
         nodes = np.sort(problem.nodes()[0], axis=0)
-        style = {"color": "#b2182b", "linestyle": "--", "linewidth": 1.3, "zorder": 4}
+        style: dict[str, Any] = {"color": "#b2182b", "linestyle": "--", "linewidth": 1.3, "zorder": 4}
         if not problem.is_finite:
             ax.plot(nodes, problem.f_star(nodes), label="target $f^*$", **style)
         ax.set_xlabel("$x$")
@@ -84,7 +84,7 @@ def fit(experiment: Experiment, repeat: int, ax: Axes | None) -> Axes:
     tube = curve - problem.epsilon, curve + problem.epsilon
     ax.fill_between(grid, *tube, color="0.86", linewidth=0, zorder=0, label=r"$\varepsilon$-tube")
     support, area = solution.coef[shown] != 0, 18 if len(shown) <= 400 else 6
-    hollow = {"facecolors": "none", "edgecolors": "#005a9c", "linewidths": area / 22}
+    hollow: dict[str, Any] = {"facecolors": "none", "edgecolors": "#005a9c", "linewidths": area / 22}
     ax.scatter(positions[support], y[shown][support], area, label="support vectors", **hollow)
     ax.scatter(positions[~support], y[shown][~support], area / 2, "0.3", linewidths=0, label="other samples")
     ax.set_ylabel("$y$, centred" if problem.is_finite else "$y$")
@@ -97,7 +97,7 @@ def _bounds(ax: Axes, x: Sequence[float], claims: Mapping[str, Sequence[Claim]])
     """Draw a line for each method, and return them from the top down."""
     ax.set(xscale="log", yscale="log", ylabel="excess risk")
     values = {name: _positive(claim.value for claim in row) for name, row in claims.items() if name in STYLES}
-    order = sorted(values, key=lambda name: -np.nanmin(values[name], initial=np.inf))
+    order = sorted(values, key=lambda name: -np.nansum(np.log(values[name])))
     return [ax.plot(x, values[name], label=_LABELS.get(name, name), **STYLES[name])[0] for name in order]
 
 
@@ -115,7 +115,13 @@ def _observations(ax: Axes, x: Sequence[float], summaries: Sequence[Summary]) ->
     means = _positive(at.mean and at.mean.value for at in summaries)
     drawn += ax.plot(x, means, label="observed mean", **_OBSERVED)
     if zeros := [at_x for at_x, at in zip(x, summaries, strict=True) if at.mean and at.mean.value == 0]:
-        floor = {"transform": ax.get_xaxis_transform(), "marker": "v", "linestyle": "", "clip_on": False}
+        ax.set_ymargin(0.1)
+        floor: dict[str, Any] = {
+            "transform": ax.get_xaxis_transform(),
+            "marker": "v",
+            "linestyle": "",
+            "clip_on": False,
+        }
         drawn += ax.plot(zeros, [0.015] * len(zeros), label="observed 0 in every run", **_OBSERVED | floor)
     if any(at.size.forecast for at in summaries):
         forecasts = _positive(at.size.forecast for at in summaries)
@@ -137,12 +143,12 @@ def _finish(ax: Axes, title: str, groups: Mapping[str, Sequence[Artist]] | None 
     from matplotlib.lines import Line2D
 
     ax.set_title(title, loc="left", fontsize="medium", parse_math=False)
-    handles = groups and [
+    handles = [
         handle
-        for heading, drawn in groups.items()
+        for heading, drawn in (groups or {}).items()
         for handle in (Line2D([], [], lw=0, label=heading), *drawn)
-    ]
-    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    ] or ax.get_legend_handles_labels()[0]
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     legend = ax.legend(handles=handles, frameon=False, fontsize="small", handlelength=2.8, **place)
     for text in legend.get_texts():
         if text.get_text() in (groups or ()):

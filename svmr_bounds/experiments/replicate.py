@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -29,17 +29,24 @@ def generator(seed: int, m: int, repeat: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(repeat, m)))
 
 
+class PopulationFit(NamedTuple):
+    """The function f_λ, its excess risk without clipping as in (3.1), and its norm."""
+
+    predict: Callable[[Array], Array]
+    excess: float
+    norm: float
+
+
 @dataclass(frozen=True)
 class Experiment:
-    """What the runs at one sample size share. `population` is f_λ."""
+    """What the runs at one sample size share."""
 
     problem: Problem
     seed: int
     m: int
     lam: float
     tolerance: float
-    population: Solution
-    population_excess: float
+    population: PopulationFit
 
     def run(self, repeats: Sequence[int]) -> list[Run]:
         """Measure the repeats named, on one thread."""
@@ -74,7 +81,7 @@ class Experiment:
             gap=max(fit.gap, 0.0),
             norm=fit.norm,
             fit_deviation=excess - empirical_excess(project(fit.predict(X), problem.M, problem.epsilon)),
-            population_deviation=empirical_excess(self.population.predict(X)) - self.population_excess,
+            population_deviation=empirical_excess(self.population.predict(X)) - self.population.excess,
             quadrature=abs(self._excess(fit, refinement=2) - excess) if repeat == 0 else None,
         )
 

@@ -26,7 +26,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \newtheorem{theorem}{Theorem}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
-\renewcommand{\arraystretch}{1.25}"""
+\sloppy"""
 _HYPOTHESES = {
     "M": r"|y| \le M",
     "kappa": r"K(x, x) \le \kappa^2",
@@ -64,7 +64,7 @@ def _document(study: Study, summaries: Sequence[Summary], picture: str) -> str:
     record = study.record
     parts = [
         f"{_SIGNATURE}\n{_PREAMBLE}\n\\begin{{document}}",
-        rf"\section*{{Predicted against observed excess risk: {escape(record.name)}}}",
+        rf"\section*{{\raggedright Predicted against observed excess risk: {escape(record.name)}}}",
         _prose([wording.title(record), f"{record.description}.", f"Made with svmr-bounds {record.library}."]),
         rf"\textbf{{{_prose(wording.verdict(summaries)[:1])}}} {_prose(wording.verdict(summaries)[1:])}",
         rf"\begin{{center}}\includegraphics[width=\linewidth]{{{picture}}}\end{{center}}",
@@ -79,7 +79,7 @@ def _document(study: Study, summaries: Sequence[Summary], picture: str) -> str:
         study.latex(),
         _prose(wording.caveats(record, summaries)),
         r"\subsection*{The slack in each step of the paper's proof}",
-        _centred(study.steps().table()),
+        study.steps().latex(),
         r"\end{document}",
     ]
     return "\n\n".join(parts) + "\n"
@@ -99,13 +99,13 @@ def _theorems(record: Record, summaries: Sequence[Summary]) -> list[str]:
             ]
             for size in tested
         ]
-        header = [Math("m", "m"), Math("λ", r"\lambda"), Math("B", "B"), "method"]
+        header: list[tables.Cell] = [Math("m", "m"), Math("λ", r"\lambda"), Math("B", "B"), "method"]
         parts += [
             r"\begin{theorem}[the bound that is tested]",
             f"Under these assumptions, for each row below and {confidence},",
             rf"\[ {EXCESS.tex} \le B. \]",
             r"\end{theorem}",
-            _centred(Table(header, rows)),
+            tables.centred(Table(header, rows).latex()),
         ]
     if stated := [(at.size, at.size.proof.theorem) for at in summaries if at.size.proof.theorem]:
         rows = [
@@ -125,7 +125,7 @@ def _theorems(record: Record, summaries: Sequence[Summary]) -> list[str]:
             rf"Under A1 to A3, for each row below, with $\lambda = m^{{-\gamma}}$ and {confidence},",
             rf"\[ {EXCESS.tex} \le \tilde{{c}}\, m^{{-\theta}}. \]",
             r"\end{theorem}",
-            _centred(Table([Math(name, name) for name in names], rows)),
+            tables.centred(Table([Math(name, name) for name in names], rows).latex()),
         ]
     return [r"\subsection*{What is proven}", "\n".join(parts)] if parts else []
 
@@ -147,10 +147,6 @@ def _assumptions(grounds: Sequence[Ground]) -> str:
 
 def _constant(name: str, value: float) -> Math:
     return tables.fraction(value) if name in _EXPONENTS else decimal(value, up=True)
-
-
-def _centred(table: Table) -> str:
-    return f"\\begin{{center}}\\footnotesize\n{table.latex()}\n\\end{{center}}"
 
 
 def _prose(sentences: Iterable[str]) -> str:

@@ -61,10 +61,10 @@ def simulate(jobs: Sequence[Job], n_jobs: int | None) -> Generator[Batch, None, 
     tasks = [joblib.delayed(functools.partial(_timed, batch))() for batch in reversed(batches)]
     # Memory-mapped arrays are read-only, for which Numba would compile everything a second time.
     options = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-    yield from joblib.Parallel(n_jobs or _default_jobs(total_seconds), **options)(tasks)
+    yield from joblib.Parallel(n_jobs or default_jobs(total_seconds), **options)(tasks)
 
 
-def _default_jobs(seconds: float) -> int:
+def default_jobs(seconds: float) -> int:
     """Follow `joblib.parallel_config`; failing that, take every core if the work repays it."""
     backend, configured = joblib.parallel.get_active_backend()
     if configured is not None:

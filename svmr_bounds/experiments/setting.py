@@ -1,20 +1,18 @@
 """Everything that is settled before any sample is drawn: λ, the bounds, the forecast and the tolerance."""
 
-import math
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import starmap
+from weakref import WeakKeyDictionary
 
-import numpy as np
 import sympy
 
 from svmr_bounds.experiments.arguments import Choice, Sizes, lam_at, listed
 from svmr_bounds.experiments.enclosure import sensitivity
 from svmr_bounds.experiments.proof import allowances
 from svmr_bounds.experiments.record import MAX_REPEATS, Claim, Size
-from svmr_bounds.experiments.replicate import Experiment
+from svmr_bounds.experiments.regularization import OWN_LAM, of_least_bound, without_bound
+from svmr_bounds.experiments.replicate import Experiment, PopulationFit
 from svmr_bounds.experiments.runner import Job, simulate
-from svmr_bounds.methods import profiles
 from svmr_bounds.methods.protocol import NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.paper.assumptions import Assumptions
@@ -25,11 +23,10 @@ from svmr_bounds.problems.forecast import forecast
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.exact import Value, count
 from svmr_solver.machine import single_threaded_blas
-from svmr_solver.solution import Solution
 
-# These prescribe their λ, so at any other they can be shown but not tested.
-OWN_LAM = ("corollary", "theorem")
 LOOSEST_TOLERANCE, TIGHTEST_TOLERANCE = 1e-7, 1e-13
+
+_POPULATION_FITS: WeakKeyDictionary[Problem, dict[float, PopulationFit]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,6 @@ class Setting:
     seed: int
     delta: sympy.Expr
     method: str
-    _populations: dict[float, tuple[Solution, float]] = field(default_factory=dict)
 
     def plan(self, m: int, choice: Choice, repeats: int, *, with_best: bool = True) -> Size:
         """Return one size of the study, with no runs yet."""
@@ -51,8 +47,8 @@ class Setting:
         outcomes = {name: self._at(lam, m, name, free.get(name)) for name in METHODS}
         claims = tuple(starmap(_claim, outcomes.items()))
         tested = _tested([claim for claim in claims if claim.method in names], float(lam), self.method)
-        population, population_excess = self._population(float(lam))
-        regularization = population_excess + float(lam) * population.norm**2
+        population = self._population(float(lam))
+        regularization = population.excess + float(lam) * population.norm**2
         return Size(
             m=m,
             lam=float(lam),
@@ -74,7 +70,7 @@ class Setting:
             size.m,
             size.lam,
             size.tolerance,
-            *self._population(size.lam),
+            self._population(size.lam),
         )
 
     def sweep(self, size: Size, lam: Sizes | None, repeats: Value) -> list[Size]:
@@ -99,23 +95,17 @@ class Setting:
                 return str(refusal)
         return None
 
-    @cached_property
-    def _sensitivity(self) -> float:
-        return sensitivity(self.problem)
-
     def _query(self, m: int, lam: sympy.Expr | None = None) -> Query:
         return Query(self.assumptions, m, self.delta, lam)
 
-    def _population(self, lam: float) -> tuple[Solution, float]:
-        """Return f_λ and its excess risk, unclipped as in (3.1)."""
-        if lam not in self._populations:
+    def _population(self, lam: float) -> PopulationFit:
+        known = _POPULATION_FITS.setdefault(self.problem, {})
+        if lam not in known:
             with single_threaded_blas():
                 fit = self.problem.population_fit(lam)
-            self._populations[lam] = (
-                fit,
-                float(self.problem.excess_risk(fit.predict, clip=False, centred=True)),
-            )
-        return self._populations[lam]
+            excess = self.problem.excess_risk(fit.predict, clip=False, centred=True)
+            known[lam] = PopulationFit(fit.predict, excess, fit.norm)
+        return known[lam]
 
     def _forecast(self, m: int, lam: float) -> float | None:
         try:
@@ -125,37 +115,11 @@ class Setting:
 
     def _choose(self, m: int, choice: Choice, bounds: list[Bound]) -> sympy.Expr:
         """Return the λ of the fits, given the bounds at their best among which the method may choose."""
-        if not isinstance(choice, str):
-            return choice
-        if choice == "method" and bounds:
-            best = min(bounds, key=float)
-            if best.method in OWN_LAM or best.lam <= self._largest_lam:
-                return lam_at(best.exact_lam, m)
-            # Held to a smaller λ, the best method may lose to one that wants a smaller λ anyway.
-            capped = run(self._query(m, lam_at(self._largest_lam, m)), [bound.method for bound in bounds])
-            allowed = [
-                bound for bound in (*bounds, *capped.bounds.values()) if bound.lam <= self._largest_lam
-            ]
-            return lam_at(min(allowed, key=float).exact_lam if allowed else self._largest_lam, m)
-        try:
+        if choice == "forecast":
             return lam_at(forecast(self.problem, m).lam, m)
-        except NotApplicable:
-            if choice == "forecast":
-                raise
-            return lam_at(f"{(self._sensitivity**2 or 1) / self.problem.M / m**0.5:.3g}", m)
-
-    @cached_property
-    def _largest_lam(self) -> float:
-        """The λ at which D(λ) is halfway between its ends.
-
-        With few samples a bound is least at a λ so large that every fit is 0, which tests nothing.
-        """
-        if self.assumptions.approximation is None:
-            return math.inf
-        lams = (self._sensitivity**2 or 1) / self.problem.M * np.logspace(-15, 6, 211)
-        errors = np.exp(profiles.log_approximation(self.assumptions, np.log(lams)))
-        below = lams[errors < (errors[0] + errors[-1]) / 2]
-        return float(f"{below[-1]:.2g}") if len(below) else math.inf
+        if choice == "method":
+            return of_least_bound(self.problem, bounds) if bounds else without_bound(self.problem, m)
+        return choice
 
     def _at(self, lam: sympy.Expr, m: int, method: str, free: Bound | str | None) -> Bound | str:
         """Return a method's outcome at this λ, or at its own if it prescribes one."""
@@ -165,10 +129,10 @@ class Setting:
 
     def _tolerance(self, lam: float, tested: Claim, regularization: float) -> float:
         """Return a relative gap at which the solver's error cannot pass a tenth of the bound."""
-        objective = self.problem.bayes_risk + regularization
-        if tested.value is None or tested.value >= 2 * self.problem.M or objective * self._sensitivity == 0:
+        objective, reach = self.problem.bayes_risk + regularization, sensitivity(self.problem)
+        if tested.value is None or tested.value >= 2 * self.problem.M or objective * reach == 0:
             return LOOSEST_TOLERANCE
-        needed = lam * (tested.value / 10 / self._sensitivity) ** 2 / objective
+        needed = lam * (tested.value / 10 / reach) ** 2 / objective
         return float(f"{min(max(needed, TIGHTEST_TOLERANCE), LOOSEST_TOLERANCE):.0e}")
 
 

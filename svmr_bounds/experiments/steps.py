@@ -24,7 +24,11 @@ class Step(NamedTuple):
     @property
     def slack(self) -> float | None:
         """The bound over what was observed, where that is positive."""
-        return min(self.bound / self.observed, 1e300) if self.bound and (self.observed or 0) > 0 else None
+        return (
+            min(self.bound / self.observed, 1e300)
+            if self.bound and self.observed and self.observed > 0
+            else None
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +46,7 @@ class Steps(Tabular):
             upper_quantile(values, at.delta) if size.runs else None
             for values in (of_population, of_fit, at.excess + size.lam * norms**2, norms)
         )
-        regularization = Math("regularisation error D(λ)", r"\text{regularisation error } D(\lambda)")
+        regularization = Math("D(λ)", r"D(\lambda)")
         population_error = Math("sample error of f_λ", r"\text{sample error of } f_\lambda")
         fit_error = Math("sample error of πf_z", r"\text{sample error of } \pi(f_{\mathbf{z}})")
         left_side = Math("excess + λ‖f_z‖²", r"\text{excess} + \lambda \|f_{\mathbf{z}}\|_K^2")
@@ -60,7 +64,7 @@ class Steps(Tabular):
             Step("norm", _NORM, "Lemma 4.2", norm, proof.worst_radius),
         ]
         if proof.theorem and not proof.theorem_radii:
-            rows.append(Step("norm", _NORM, "(4.9) needs m^-γ ≤ λ ≤ 1", norm, None))
+            rows.append(Step("norm", _NORM, "(4.9): not at this λ", norm, None))
         for source, radii in (("(4.9)", proof.theorem_radii), ("iterated", proof.iterated_radii)):
             rows += [
                 Step("norm", _NORM, f"{source}, k = {k}", norm, radius)
@@ -71,10 +75,12 @@ class Steps(Tabular):
 
     def table(self) -> Table:
         at = self.summary
-        header = [
-            Math(f"step at m = {(m := statement.size(at.size.m))}", rf"\text{{step at }} m = {m.tex}"),
-            f"observed {tables.level(at.delta)} quantile",
-            "proven bound",
+        header: list[tables.Cell] = [
+            Math(
+                f"observed at m = {(m := statement.size(at.size.m))}", rf"\text{{observed at }} m = {m.tex}"
+            ),
+            f"{tables.level(at.delta)} quantile",
+            "bound",
             "slack",
             "source",
         ]
@@ -89,6 +95,10 @@ class Steps(Tabular):
             for step in self.rows
         ]
         return Table(header, rows)
+
+    def latex(self) -> str:
+        """Return the table, small enough for a page."""
+        return tables.centred(self.table().latex())
 
     def to_dict(self) -> dict[str, Any]:
         steps = [

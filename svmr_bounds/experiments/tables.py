@@ -44,7 +44,11 @@ def latex(summaries: Sequence[Summary], key: Sequence[str]) -> str:
         part = slice(start, start + _SIZES_A_BLOCK)
         rows = [[column.heading, *column.cells[part]] for column in columns]
         blocks.append(Table([header.heading, *header.cells[part]], rows).latex())
-    body = "\n\n\\medskip\n".join([*blocks, escape(" ".join(key))])
+    return centred("\n\n\\medskip\n".join([*blocks, escape(" ".join(key))]))
+
+
+def centred(body: str) -> str:
+    """Set LaTeX in small type in the middle of the page."""
     return f"\\begin{{center}}\\footnotesize\\renewcommand{{\\arraystretch}}{{1.3}}\n{body}\n\\end{{center}}"
 
 

@@ -1,0 +1,65 @@
+"""The λ that a study takes when the user gives none. No choice here looks at a sample."""
+
+import dataclasses
+import math
+
+import numpy as np
+import sympy
+
+from svmr_bounds.experiments.arguments import lam_at
+from svmr_bounds.experiments.enclosure import sensitivity
+from svmr_bounds.methods import profiles
+from svmr_bounds.methods.protocol import NotApplicable
+from svmr_bounds.paper.assumptions import Assumptions
+from svmr_bounds.planning.bounds import run
+from svmr_bounds.planning.result import Bound
+from svmr_bounds.problems.forecast import forecast
+from svmr_bounds.problems.problem import Problem
+
+# These prescribe their λ, so at any other they can be shown but not tested.
+OWN_LAM = ("corollary", "theorem")
+# Below this many units, a duality gap in float64 no longer locates the minimiser. A table needs no gap.
+_FEWEST_UNITS = 1e-9
+
+
+def of_least_bound(problem: Problem, bounds: list[Bound]) -> sympy.Expr:
+    """Return the λ of the least bound, within the range in which fits can test it."""
+    m = bounds[0].m
+    least = 0 if problem.is_finite else float(f"{_FEWEST_UNITS * _unit(problem):.2g}")
+    most = max(_halfway(problem, bounds[0].assumptions), least)
+    allowed: list[Bound] = []
+    for bound in sorted(bounds, key=float):
+        if any(other.value <= bound.value for other in allowed):
+            break
+        if bound.method in OWN_LAM or least <= bound.lam <= most:
+            allowed.append(bound)
+        else:
+            nearest = lam_at(least if bound.lam < least else most, m)
+            allowed += run(dataclasses.replace(bound.query, lam=nearest), [bound.method]).bounds.values()
+    return lam_at(min(allowed, key=float).exact_lam, m) if allowed else without_bound(problem, m)
+
+
+def without_bound(problem: Problem, m: int) -> sympy.Expr:
+    """Return the λ of the least forecast, or else one that falls as 1/√m."""
+    try:
+        return lam_at(forecast(problem, m).lam, m)
+    except NotApplicable:
+        return lam_at(f"{_unit(problem) / m**0.5:.3g}", m)
+
+
+def _unit(problem: Problem) -> float:
+    """Return the scale of λ: above it a fit is too small to reach M."""
+    return (sensitivity(problem) ** 2 or 1) / problem.M
+
+
+def _halfway(problem: Problem, assumptions: Assumptions) -> float:
+    """Return the λ at which D(λ) is halfway between its ends.
+
+    With few samples a bound is least at a λ so large that every fit is 0, which tests nothing.
+    """
+    if assumptions.approximation is None:
+        return math.inf
+    lams = _unit(problem) * np.logspace(-15, 6, 211)
+    errors = np.exp(profiles.log_approximation(assumptions, np.log(lams)))
+    below = lams[errors < (errors[0] + errors[-1]) / 2]
+    return float(f"{below[-1]:.2g}") if len(below) else math.inf

@@ -1,0 +1,25 @@
+"""Problems and studies that several test files share."""
+
+import functools
+import math
+from pathlib import Path
+
+import svmr_bounds as sb
+
+FORMAT_1 = Path(__file__).parent / "experiments" / "format_1.json"
+REFERENCE = {"M": 0.8, "epsilon": 0.1, "kappa": 1, "beta": 1, "c_beta": 1}
+CAPACITY = {"s": 1, "c_s": math.pi, "alpha": 1, "c_alpha": 2}
+
+sine = functools.cache(sb.problems.brownian_sine)
+
+
+def quick(m=(50, 200), repeats=4, **options):
+    """Return a study whose only bound is the convex one, which costs nothing to find."""
+    defaults = {"assumptions": sb.Assumptions(**REFERENCE), "lam": 0.2, "n_jobs": 1}
+    return sb.check(options.pop("problem", None) or sine(), m, repeats=repeats, **defaults | options)
+
+
+@functools.cache
+def full():
+    """Return a study with every method's bound, and enough repeats for a verdict."""
+    return sb.check(sine(), [1000, 3000], repeats=80, n_jobs=1)
