@@ -8,6 +8,8 @@ from svmr_solver.dual import Dual, Iterate
 from svmr_solver.inputs import Array
 from svmr_solver.kernels import Linear, Polynomial
 from svmr_solver.solvers import dense
+from svmr_solver.solvers.interior_point import method
+from svmr_solver.solvers.interior_point.full_matrix import FullMatrix
 from svmr_solver.solvers.low_rank import solver as low_rank
 from svmr_solver.solvers.markov import solver as markov
 from svmr_solver.solvers.markov.chains import is_markov
@@ -15,6 +17,8 @@ from svmr_solver.solvers.markov.chains import is_markov
 # Values of box · K to fall back on, when rounding has spoilt a fit with a larger one.
 _TAMER = (1e9, 1e6)
 _SPOILT = 1e-3
+_TINY = 32  # rows, for which an answer that is exact to rounding costs no more
+_FIXED_COST = 1e5  # of the interior-point method, on the scale of the dense solver's m²
 
 
 def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
@@ -40,7 +44,12 @@ def _by_structure(
 ) -> Iterate:
     if dual.X.shape[1] == 1 and is_markov(dual.kernel):
         return markov.solve(dual, tol, max_iter, start)
-    found = low_rank.solve(dual, tol, max_iter, start, _rank_limit(dual, stiffness))
+    if len(dual.y) <= _TINY:
+        return method.solve(
+            dual, FullMatrix(dual.kernel.between(dual.X, dual.X)), tol, max_iter, None
+        ).iterate()
+    limit = _rank_limit(dual, stiffness)
+    found = low_rank.solve(dual, tol, max_iter, start, limit) if limit else None
     return found or dense.solve(dual, tol, max_iter, start)
 
 
@@ -52,4 +61,5 @@ def _rank_limit(dual: Dual, stiffness: float) -> int:
     slowdown = min(max(math.sqrt(abs(stiffness)), 1.0), 100.0)
     if isinstance(dual.kernel, Linear | Polynomial):
         slowdown *= 10
-    return math.ceil(math.sqrt(2 * slowdown * len(dual.y)))
+    m = len(dual.y)
+    return math.ceil(math.sqrt(2 * slowdown * m)) if slowdown * m * m > _FIXED_COST else 0

@@ -66,7 +66,7 @@ def _solve_near(
             replace(dual, y=y, box=np.append(dual.box[band], masses)), LowRank(rows), tol, max_iter, near
         )
 
-        coef = side * dual.box
+        coef = small.coef[len(band) :] @ pools
         coef[band] = small.coef[: len(band)]
         guess = rows @ small.coef @ system.rows
         residual = dual.y - guess - small.gap.intercept

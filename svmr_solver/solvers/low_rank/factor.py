@@ -9,7 +9,7 @@ from svmr_solver.inputs import Array, Indices
 from svmr_solver.kernels import Kernel
 from svmr_solver.sampling import spread
 
-ROUNDING = 2e-15  # a residual below this share of the diagonal is noise
+_ROUNDING = 2e-15  # a residual below this share of the diagonal is noise
 _WEAKEST = 0.1  # a pivot far below the largest residual would magnify the noise
 
 
@@ -24,7 +24,7 @@ class Factor(NamedTuple):
 
 def _cutoff(threshold: float, size: float) -> float:
     """Return the residual to stop at: above the noise, and small beside the kernel whatever was asked."""
-    return min(max(threshold, 4 * ROUNDING * size), 1e-8 * size)
+    return min(max(threshold, 4 * _ROUNDING * size), 1e-8 * size)
 
 
 def sample_rank(kernel: Kernel, X: Array, threshold: float, limit: int) -> int:
@@ -67,16 +67,17 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
             residual -= np.square(row, out=column)
             residual[pivot] = 0.0
             pivots.append(pivot)
-    if residual.min() < -100 * ROUNDING * diagonal.max():
+    if residual.min() < -100 * _ROUNDING * diagonal.max():
         return None
-    bound = np.abs(residual) + ROUNDING * diagonal
+    # Each entry of FᵀF carries the rounding of a sum of len(pivots) terms.
+    bound = np.abs(residual) + _ROUNDING * np.sqrt(1 + len(pivots) / 4) * diagonal
     is_complete = residual.max() <= _cutoff(0.0, diagonal.max())
     return Factor(rows[: len(pivots)], np.array(pivots, dtype=np.intp), bound, is_complete)
 
 
 def _next_pivots(kernel: Kernel, X: Array, known: Array, residual: Array) -> Indices:
     """Return the best pivot and, once the factor has outgrown the cache, others to share its pass over it."""
-    best = residual.argmax(keepdims=True)
+    best = np.array([residual.argmax()])
     if known.size < 2**21:
         return best
     least = 2 * _WEAKEST * residual[best[0]]

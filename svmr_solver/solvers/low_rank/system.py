@@ -26,7 +26,7 @@ class LowRank(System):
         """Return the diagonal of Fᵀ(I + F diag(weights) Fᵀ)⁻¹F, a little raised so that it is positive."""
         whiten = np.tril(dtrtri(_gram_factor(self.rows, weights), lower=True)[0])
         whitened = (whiten @ self.rows[:, block] for block in _blocks(self.rows))
-        return np.concatenate([np.einsum("ij,ij->j", part, part) for part in whitened]) + 1e-200
+        return np.concatenate([np.einsum("ij,ij->j", part, part) + 1e-200 for part in whitened])
 
     def factor(self, weights: Array) -> Inverse:
         # Rounding to the active set leaves few rows with any weight.
