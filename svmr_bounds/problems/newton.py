@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-5  # relative to D(λ)
 _STEPS = 30
+_GENTLE = 20  # a risk with no more curvature than this, in units of 1/M, needs one small width only
 
 
 def population_fit(population: Synthetic, lam: float) -> PopulationFit:
@@ -61,11 +62,13 @@ def population_fit(population: Synthetic, lam: float) -> PopulationFit:
 
     w = np.zeros(features.shape[1])
     best, least, previous = w, objective(w), np.inf
-    for width in float(population.M) * 0.2 ** np.arange(1, 14) if least else ():
+    M = float(population.M)
+    widths = M * (np.array([1e-5]) if noise.smoothness(epsilon) * M <= _GENTLE else 0.2 ** np.arange(1, 14))
+    for width in widths if least else ():
         w = descend(w, width)
         if (value := objective(w)) < least:
             best, least = w, value
-        if abs(previous - value) <= _TOLERANCE * value and width < 1e-3 * population.M:
+        if abs(previous - value) <= _TOLERANCE * value and width < 1e-3 * M:
             break
         previous = value
     function = Expansion(space.kernel, space.centres, space.lift @ best)

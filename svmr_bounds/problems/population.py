@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -78,6 +79,14 @@ class Population(ABC):
     @abstractmethod
     def describe(self) -> dict[str, Any]:
         """Return plain data that tell this distribution from others."""
+
+    def describe_kernel(self) -> dict[str, Any]:
+        """Return the settings of a built-in kernel, or a fingerprint of the values of any other."""
+        kernel = self.kernel
+        if type(kernel).__module__ == kernels.__name__ and not isinstance(kernel, kernels.Custom):
+            return {"type": type(kernel).__name__} | dataclasses.asdict(kernel)
+        X, _ = self.sample(64, np.random.default_rng(0))
+        return {"type": type(kernel).__name__, "values": fingerprint(kernel(X))}
 
     def _set_M(self, reach: sympy.Expr, basis: Basis) -> None:
         if reach > LARGEST or 0 < reach < 1 / LARGEST:

@@ -23,3 +23,13 @@ def predictions(model: Any, X: Any, rows: int) -> Array:
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"predictions must be one number for each of {rows} rows; got shape {values.shape}")
     return values.reshape(rows)
+
+
+def as_fitted(model: Any, X: Array, names: tuple[Any, ...] | None) -> Any:
+    """Return a copy of X, as a DataFrame if the model was fitted to one whose columns are among `names`."""
+    fitted = getattr(getattr(model, "__self__", model), "feature_names_in_", None)
+    if names is None or fitted is None or not set(fitted) <= set(names):
+        return X.copy()
+    import pandas as pd
+
+    return pd.DataFrame(X, columns=list(names), copy=True)[list(fitted)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import html
 from collections.abc import Callable
 from functools import cached_property
@@ -12,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmr_bounds.paper.assumptions import Assumptions
-from svmr_bounds.problems.population import Population, fingerprint
-from svmr_bounds.problems.predictions import predictions
+from svmr_bounds.problems.population import Population
+from svmr_bounds.problems.predictions import as_fitted, predictions
 from svmr_bounds.problems.synthetic import Synthetic
 from svmr_bounds.problems.table import Finite
 from svmr_bounds.problems.units import check_centred
@@ -229,7 +228,7 @@ class Problem(Tabular):
         """
         population = self._population
         X, weights, f_star = population.quadrature(refinement)
-        values = predictions(predict, self._as_fitted(predict, X), len(X))
+        values = predictions(predict, as_fitted(predict, X, population.names), len(X))
         if centred is None and self.offset:
             check_centred(values, f_star, weights, self.offset, self.M)
         elif not centred:
@@ -245,16 +244,8 @@ class Problem(Tabular):
 
     def describe(self) -> dict[str, Any]:
         """Return plain data that tell this problem from others, and do not depend on derived constants."""
-        kernel, population = self.kernel, self._population
-        if type(kernel).__module__ == kernels.__name__ and not isinstance(kernel, kernels.Custom):
-            settings = dataclasses.asdict(kernel)
-        else:
-            settings = {"values": fingerprint(kernel(population.sample(64, np.random.default_rng(0))[0]))}
-        own = {
-            "name": self.name,
-            "kernel": {"type": type(kernel).__name__} | settings,
-            "epsilon": self.epsilon,
-        }
+        population = self._population
+        own = {"name": self.name, "kernel": population.describe_kernel(), "epsilon": self.epsilon}
         return own | population.describe()
 
     def table(self) -> Table:
@@ -287,16 +278,6 @@ class Problem(Tabular):
         if not isinstance(self._population, kind):
             raise AttributeError(f"{'a table' if self.is_finite else 'a synthetic problem'} has no {name}")
         return self._population
-
-    def _as_fitted(self, model: Any, X: Array) -> Any:
-        """Return a copy of X, as a DataFrame if the model was fitted to one with the table's columns."""
-        names = self._population.names
-        fitted = getattr(getattr(model, "__self__", model), "feature_names_in_", None)
-        if names is None or fitted is None or not set(fitted) <= set(names):
-            return X.copy()
-        import pandas as pd
-
-        return pd.DataFrame(X, columns=list(names), copy=True)[list(fitted)]
 
 
 def _generator(seed: Seed) -> np.random.Generator:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from svmr_bounds.problems.domain import Box
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array
-from svmr_solver.kernels import Kernel
+from svmr_solver.kernels import Brownian, Kernel
 
 _NEGLIGIBLE = 1e-13  # eigenvalues below this share of the largest are mostly rounding
 
@@ -25,7 +25,12 @@ class PopulationFit:
 
     def predict(self, X: ArrayLike) -> Array:
         """Return f_λ at the rows of X."""
-        return self._function(self._function.kernel.points(X, columns=self._function.centres.shape[1]))
+        kernel, centres = self._function.kernel, self._function.centres
+        X = kernel.points(X, columns=centres.shape[1])
+        if type(kernel) is Brownian:  # it is linear between the centres, and a study asks for many rows
+            knots = np.append(0, centres)
+            return np.interp(X[:, 0], knots, self._function(knots[:, None]))
+        return self._function(X)
 
 
 class Subspace:

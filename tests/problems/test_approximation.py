@@ -80,7 +80,7 @@ def test_without_a_density_the_law_is_slower_and_still_holds():
     assert p.assumptions.beta == sympy.Rational(3, 5)
     for lam in (1e-5, 1e-3, 1e-1, 10):
         D = solve(BROWNIAN, X, p.f_star(X), lam=lam, epsilon=0, weights=weights).objective
-        assert D <= min(law(p.assumptions, lam), 1.00001 * p.assumptions.approximation(np.array(lam)))
+        assert min(law(p.assumptions, lam), 1.00001 * p.assumptions.approximation(np.array(lam))) >= D
 
 
 def interpolant_norm(kernel, function, points):

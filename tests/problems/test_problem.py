@@ -45,7 +45,7 @@ def test_A1_lies_above_the_population_fit(problem, lam):
     a, D = problem.assumptions, problem.population_fit(lam).objective - problem.bayes_risk
     # The fit itself is only an upper estimate of D(λ), good to about a thousandth.
     assert 0 < D <= 1.001 * a.c_beta * lam**a.beta
-    assert a.approximation is None or D <= 1.001 * a.approximation(np.array([lam]))[0]
+    assert a.approximation is None or 1.001 * a.approximation(np.array([lam]))[0] >= D
 
 
 def test_samples_the_target_and_the_risks_agree(problem):

@@ -89,7 +89,7 @@ def _trial(table: Finite, groups: Indices, coef: Array) -> Trial:
 
 
 def _interpolant_norm(table: Finite, values: Array) -> float:
-    """Return an upper bound on the least ‖f‖² of a function with these values; infinity if none is certain."""
+    """Return an upper bound on the least ‖f‖² of a function with these values, or infinity."""
     kept = np.flatnonzero(table.kernel.diagonal(table.points))
     if not values.any():
         return 0.0
@@ -107,7 +107,7 @@ def _interpolant_norm(table: Finite, values: Array) -> float:
 
 
 def _norm_within_tubes(table: Finite, closest: Trial) -> float:
-    """Return ‖f‖² for an f that is strictly inside every interval of minimisers; infinity if none is found."""
+    """Return ‖f‖² for an f that is strictly inside every interval of minimisers, or infinity."""
     room = float((table.highest - table.lowest).min()) / 2
     if closest.excess > 1e-3 * room or not closest.squared_norm or len(table.points) > _MAX_FITTED:
         return math.inf
