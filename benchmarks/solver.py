@@ -62,7 +62,7 @@ def workloads(paths):
 
 
 def timed(call):
-    """Return the shortest time of up to 20 calls, made while under two seconds have passed, and the result."""
+    """Call up to 20 times, until two seconds have passed; return the shortest time and the result."""
     time.sleep(0.2)  # until the last library's threads stop spinning
     times = []
     while len(times) < 20 and sum(times) < 2:

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Work is counted in multiply-adds of vectorised code.
-_WORTH_A_THREAD = 10**7
+_SHORTEST_TASK = 10**7
 _LONGEST_TASK = 10**9  # Ctrl-C waits for a compiled call
 _ALWAYS_FITS = 2**26
 
@@ -42,14 +42,26 @@ def single_threaded_blas() -> AbstractContextManager[object]:
 
 def in_parallel(task: Callable[[int, int], object], count: int, work: float) -> None:
     """Call `task(start, stop)` on ranges that cover 0…count, which hold `work` multiply-adds in all."""
-    if work < _WORTH_A_THREAD:
+    if work < 2 * _SHORTEST_TASK or count < 2:
         task(0, count)
         return
     threads = thread_count()
-    parts = min(count, threads * (1 + int(work / threads / _LONGEST_TASK)))
-    cuts = [count * part // parts for part in range(parts + 1)]
-    run = map if threads == 1 else _pool(threads, os.getpid()).map
-    list(run(task, cuts[:-1], cuts[1:]))
+    parts = min(count, int(max(min(4 * threads, work / _SHORTEST_TASK), work / _LONGEST_TASK)))
+    ranges = iter([(count * part // parts, count * (part + 1) // parts) for part in range(parts)])
+
+    def drain() -> None:
+        for first, last in ranges:
+            task(first, last)
+
+    # The caller works too, and takes over the share of any thread that a busy machine keeps waiting.
+    helpers = [_pool(threads - 1, os.getpid()).submit(drain) for _ in range(min(threads, parts) - 1)]
+    try:
+        drain()
+    finally:
+        list(ranges)  # after Ctrl-C, leave the others nothing to start
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
 
 
 def available_memory() -> int:

@@ -48,17 +48,15 @@ class Formula(NamedTuple):
 
     def filler(self, points: Floats) -> Callable[[Floats, Floats], None]:
         """Return `fill(out, centres)`, which writes K(centres, points) to rows that are whole packs wide."""
-        constants, nothing = np.array(self.constants, points.dtype), np.empty(0, points.dtype)
-        panels = _panels(points)
+        constants, panels = np.array(self.constants, points.dtype), _panels(points)
 
         def fill(out: Floats, centres: Floats) -> None:
             def task(first: int, last: int) -> None:
-                for j in range(first, last, 32):  # few rows at once, so that their pages stay mapped
-                    some = slice(j, min(j + 32, last))
-                    strip = out[some] if out.dtype == points.dtype else np.empty_like(out[some], points.dtype)
-                    tiles.evaluate(self.family, constants, panels, centres[some], nothing, strip)
-                    if strip.dtype != out.dtype:
-                        out[some, : len(points)] = strip[:, : len(points)]
+                rows = out[first:last]
+                values = rows if rows.dtype == points.dtype else np.empty_like(rows, points.dtype)
+                tiles.tabulate(self.family, constants, panels, centres[first:last], values)
+                if values is not rows:
+                    rows[:, : len(points)] = values[:, : len(points)]
 
             in_parallel(task, len(centres), self._work(points, centres))
 

@@ -71,3 +71,10 @@ def evaluate(
                 first = second
         if len(coef):
             simd.store(out, p * lanes, total)
+
+
+@compiled
+def tabulate(family: int, constants: Floats, panels: Floats, centres: Floats, out: Floats) -> None:
+    """Write K(centres, points) to `out`, a few rows at a time so that their pages stay mapped."""
+    for j in range(0, len(centres), 32):
+        evaluate(family, constants, panels, centres[j : j + 32], constants[:0], out[j : j + 32])

@@ -9,7 +9,8 @@ from svmr_solver.solvers.dense.point import Point
 
 _BLOCK_ROWS = 2047  # 16 MB of float32, which a processor's last cache holds
 _NEW_ROWS = 768  # that each round adds to the free rows
-# The factors by which the violations must shrink in a lone block, and in one of several.
+# By what factor violations must shrink in a block of all rows, of all active rows, and of some.
+_WHOLE_GOAL = 1e-4
 _BLOCK_GOAL = 0.1
 _SWEEP_GOAL = 0.2
 _MOST_SWEEPS = 6
@@ -31,7 +32,8 @@ class Round:
         size = barrier.MOST_ROWS if self.exactly else _BLOCK_ROWS
         is_stale = np.ones(len(self.coef), dtype=bool)
         if len(self.active) <= size:
-            self._descend(self.active, max(_BLOCK_GOAL, self.needed))
+            is_whole = len(self.active) == len(self.coef)
+            self._descend(self.active, max(_WHOLE_GOAL if is_whole else _BLOCK_GOAL, self.needed))
         else:
             self._sweep(size, rng)
             is_stale[self.active] = False
