@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmr_solver.dual import Dual, Gap, Iterate
 from svmr_solver.inputs import Array
@@ -48,7 +49,7 @@ def solve(dual: Dual, system: System, tol: float, max_iter: int | None, guess: A
         point.predict()
         if point.complementarity <= _ROUND_FROM * point.primal:
             found = certify(dual, system, point.rounded(tol), iteration)
-            if found.gap.relative <= tol and _is_sparse(dual, found):
+            if found.gap.relative <= tol and not _idle(dual, found).any():
                 return found
             rounded = [min([*rounded, found], key=lambda c: c.gap.relative)]
         point.advance()
@@ -56,7 +57,8 @@ def solve(dual: Dual, system: System, tol: float, max_iter: int | None, guess: A
     last, origin = (certify(dual, system, coef, iteration) for coef in (point.coef, np.zeros(len(dual.y))))
     acceptable = [c for limit in (tol, _USABLE) for c in (*rounded, last) if c.gap.relative <= limit]
     found = acceptable[0] if acceptable else min(origin, *rounded, last, key=lambda c: c.gap.primal)
-    return found._replace(iterations=iteration)
+    pruned = certify(dual, system, found.coef * ~_idle(dual, found), iteration)
+    return pruned if pruned.gap.relative <= tol else found._replace(iterations=iteration)
 
 
 def certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidate:
@@ -66,6 +68,7 @@ def certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidat
     return Candidate(coef, fitted, iteration, system.gap(dual, coef, fitted))
 
 
-def _is_sparse(dual: Dual, found: Candidate) -> bool:
+def _idle(dual: Dual, found: Candidate) -> NDArray[np.bool]:
+    """Mark the rows that have a coefficient though they lie inside the tube."""
     inside = np.abs(dual.y - found.fitted - found.gap.intercept) < dual.epsilon - _EDGE
-    return not (inside & (found.coef != 0)).any()
+    return inside & (found.coef != 0)

@@ -25,9 +25,9 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None, lim
     """Solve `dual` if its kernel matrix has a numerical rank of about `limit` or less."""
     m, columns = dual.X.shape
     limit = min(limit, _HIGHEST_RANK)
-    if type(dual.kernel) is Linear and columns <= m:
-        if columns > limit:
-            return None
+    if limit == 0:
+        return None
+    if type(dual.kernel) is Linear and columns <= limit:
         found = _fit(dual, LowRank(dual.X.T), tol, max_iter, start)
         return found.iterate(Expansion(dual.kernel, (found.coef @ dual.X)[None], np.ones(1)))
 
