@@ -16,7 +16,7 @@ from svmr_bounds.experiments.record import (
     Record,
     lam_differences,
 )
-from svmr_bounds.experiments.regularization import OWN_LAM
+from svmr_bounds.experiments.regularization import OWN_LAM, is_large_table
 from svmr_bounds.experiments.runner import Job, simulate
 from svmr_bounds.experiments.setting import Setting
 from svmr_bounds.experiments.study import Study
@@ -50,13 +50,14 @@ def check(
     m : int or sequence of int, optional
         The sample sizes: up to 10^8, or 10^18 for a table. By default a few that run in seconds.
     repeats : int, optional
-        The runs at each size, up to 100,000. By default 100, or more if δ needs more for a verdict.
+        The runs at each size, up to 100,000. By default 100, or 60 for a table of over 1000 rows, or
+        more if δ needs more for a verdict.
     seed : int
         The sample of each run depends on the seed, its size and its number, and on nothing else.
     lam : optional
-        None for the λ that makes the bound smallest at each size, "forecast" for the one that makes
-        the forecast smallest, a number, one number a size, a function of m, or an expression in
-        ``symbols.m``. None of these looks at a sample.
+        None for the λ that makes the bound smallest at each size, short of one so large that the
+        fit is 0; "forecast" for the one that makes the forecast smallest; a number; one number a
+        size; a function of m; or an expression in ``symbols.m``. None of these looks at a sample.
     method : str
         The bound to test; "best" takes the smallest that is proven at each size's λ.
     delta : float
@@ -96,7 +97,7 @@ def check(
     if not SMALLEST_DELTA <= float(delta) < 1:
         raise ValueError(f"delta must be in [1e-100, 1) to be simulated; got {float(delta)}")
     if repeats is None:
-        repeats = min(max(100, repeats_needed(float(delta))), 10_000)
+        repeats = min(max(60 if is_large_table(problem) else 100, repeats_needed(float(delta))), 10_000)
     repeats = count(repeats, "repeats", at_most=MAX_REPEATS)
     if n_jobs is not None and not (n_jobs := count(n_jobs, "n_jobs", at_least=-1000, at_most=10_000)):
         raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")
@@ -122,13 +123,13 @@ def check(
 
 
 def default_sizes(problem: Problem, method: str) -> Sequence[int]:
-    """Return sizes that show the rate, and at which a hundred fits take seconds."""
+    """Return sizes that show the rate, and at which the fits take seconds."""
     if not problem.is_finite:
         return (100, 300, 1000, 3000, 10_000) if problem.dimension == 1 else (100, 300, 1000, 3000)
-    if len(problem.rows[1]) > 1000:
-        return 100, 300, 1000
     # The paper's bounds are vacuous until far later than the others.
-    return (10**9, 10**12, 10**15) if method in (*OWN_LAM, "iterated") else (10**3, 10**4, 10**5, 10**6)
+    if method in (*OWN_LAM, "iterated"):
+        return (10**15,) if is_large_table(problem) else (10**9, 10**12, 10**15)
+    return (10**3, 10**4, 10**5) if is_large_table(problem) else (10**3, 10**4, 10**5, 10**6)
 
 
 def _resumable(path: Path, identity: Identity, choices: dict[int, Choice]) -> Record | None:

@@ -34,17 +34,40 @@ def of_least_bound(problem: Problem, bounds: list[Bound]) -> sympy.Expr:
         if bound.method in OWN_LAM or least <= bound.lam <= most:
             allowed.append(bound)
         else:
-            nearest = lam_at(least if bound.lam < least else most, m)
-            allowed += run(dataclasses.replace(bound.query, lam=nearest), [bound.method]).bounds.values()
-    return lam_at(min(allowed, key=float).exact_lam, m) if allowed else without_bound(problem, m)
+            allowed += _moved(bound, least if bound.lam < least else most)
+    if not allowed:
+        return without_bound(problem, m)
+    best = min(allowed, key=float)
+    return lam_at((_cheaper(problem, best) if is_large_table(problem) else best).exact_lam, m)
+
+
+def is_large_table(problem: Problem) -> bool:
+    """Tell whether a fit to every row is slow enough to shape the defaults."""
+    return problem.is_finite and len(problem.rows[1]) > 1000
 
 
 def without_bound(problem: Problem, m: int) -> sympy.Expr:
-    """Return the λ of the least forecast, or else one that falls as 1/√m."""
+    """Return the λ of the least forecast, or else one that falls as 1/√m for as long as fits stay quick."""
     try:
         return lam_at(forecast(problem, m).lam, m)
     except NotApplicable:
-        return lam_at(f"{_unit(problem) / m**0.5:.3g}", m)
+        return lam_at(f"{_unit(problem) / min(m, 10**10) ** 0.5:.3g}", m)
+
+
+def _cheaper(problem: Problem, best: Bound) -> Bound:
+    """Give up a tenth of the bound if that spares the fits a tiny λ, at which they can take minutes."""
+    for lam in (_unit(problem) * 10.0**-power for power in range(5, 9)):
+        if lam > best.lam and best.method not in OWN_LAM:
+            for bound in _moved(best, float(f"{lam:.2g}")):
+                if bound.value <= 1.1 * best.value:
+                    return bound
+    return best
+
+
+def _moved(bound: Bound, lam: float) -> list[Bound]:
+    """Return the same method's bound at another λ, if it has one there."""
+    query = dataclasses.replace(bound.query, lam=lam_at(lam, bound.m))
+    return list(run(query, [bound.method]).bounds.values())
 
 
 def _unit(problem: Problem) -> float:

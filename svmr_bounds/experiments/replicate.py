@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
 # A smaller excess risk, relative to M, is the rounding of a fit that is exact.
 RESOLUTION = 1e-11
+# Coefficients this far above M lose digits of the fit as they cancel. On a table the minimiser stops
+# moving as λ falls, so a larger λ can find it more exactly.
+_STIFFEST = 1e3
 
 
 def generator(seed: int, m: int, repeat: int) -> np.random.Generator:
@@ -57,9 +61,16 @@ class Experiment:
         """Return the inputs, targets and weights of one run's sample, and the fit to it."""
         problem = self.problem
         X, y, weights = problem.draw(self.m, generator(self.seed, self.m, repeat))
-        fit = solve(
-            problem.kernel, X, y, lam=self.lam, epsilon=problem.epsilon, weights=weights, tol=self.tolerance
+        fit_at = functools.partial(
+            solve, problem.kernel, X, y, epsilon=problem.epsilon, weights=weights, tol=self.tolerance
         )
+        fit = fit_at(lam=self.lam)
+        if weights is not None and not fit.converged:
+            largest = _STIFFEST * problem.M / problem.kernel.diagonal(X).max()
+            # No coefficient is above its row's share of 1/2λ.
+            tamer = float(weights.max() / weights.sum() / (2 * largest))
+            if np.abs(fit.coef).max() > largest:
+                fit = _better(fit, fit_at(lam=tamer), tamer - self.lam)
         return X, y, weights, fit
 
     def _measure(self, repeat: int) -> Run:
@@ -88,3 +99,11 @@ class Experiment:
     def _excess(self, fit: Solution, refinement: int = 1) -> float:
         excess = float(self.problem.excess_risk(fit.predict, refinement=refinement, centred=True))
         return min(max(excess, 0.0), 2 * self.problem.M)
+
+
+def _better(fit: Solution, other: Solution, surplus: float) -> Solution:
+    """Return the one with the lower objective at the λ of `fit`. That of `other` is larger by `surplus`."""
+    objective = other.objective - surplus * other.norm**2
+    if not 0 < objective < fit.objective:
+        return fit
+    return replace(other, objective=objective, gap=1 - (1 - fit.gap) * fit.objective / objective)

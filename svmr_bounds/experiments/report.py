@@ -150,4 +150,7 @@ def _constant(name: str, value: float) -> Math:
 
 
 def _prose(sentences: Iterable[str]) -> str:
-    return escape(" ".join(sentences))
+    text = escape(" ".join(sentences))
+    for power in "θγ":
+        text = text.replace(escape(f"m^-{power}"), f"$m^{{-{escape(power).strip('$')}}}$")
+    return text

@@ -128,11 +128,11 @@ class Setting:
         return run(self._query(m, lam), [method])[method]
 
     def _tolerance(self, lam: float, tested: Claim, regularization: float) -> float:
-        """Return a relative gap at which the solver's error cannot pass a tenth of the bound."""
+        """Return a relative gap at which the solver's error cannot pass a tenth of the bound, or of D(λ)."""
         objective, reach = self.problem.bayes_risk + regularization, sensitivity(self.problem)
-        if tested.value is None or tested.value >= 2 * self.problem.M or objective * reach == 0:
+        if objective * reach == 0:
             return LOOSEST_TOLERANCE
-        needed = lam * (tested.value / 10 / reach) ** 2 / objective
+        needed = lam * (min(tested.value or regularization, regularization) / 10 / reach) ** 2 / objective
         return float(f"{min(max(needed, TIGHTEST_TOLERANCE), LOOSEST_TOLERANCE):.0e}")
 
 

@@ -130,11 +130,11 @@ def _estimate(estimate: Estimate | None, ceiling: float) -> Cell:
     if estimate is None:
         return ABSENT
     value = decimal(estimate.value, 3)
+    if estimate.high - estimate.low <= 0.005 * estimate.value:
+        return value
     if estimate.value == 0:
         high = decimal(estimate.high, 2)
         return Math(f"0 (to {high})", rf"0\ (\text{{to }} {high.tex})")
-    if estimate.high - estimate.low < 0.005 * estimate.value:
-        return value
     down = f"-{1 - estimate.low / estimate.value:.0%}"
     rise = estimate.high / estimate.value - 1
     up = f"+{rise:.0%}" if estimate.high < ceiling and rise < 100 else "+?"

@@ -10,8 +10,6 @@ from svmr_bounds.experiments.verdicts import FALSE_REFUTATION, Verdict, overall,
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic.display import decimal
 
-_SOURCES = {"theorem": "Theorem 4.1, as ζ → 0"}
-
 
 def title(record: Record) -> str:
     """Say what was run."""
@@ -25,24 +23,30 @@ def title(record: Record) -> str:
 
 def rate(record: Record, exponent: Estimate | None) -> list[str]:
     """Set the observed exponent beside the proven ones."""
-    sentences = []
-    if record.rates:
-        named = "; ".join(
-            f"θ = {fraction(rate.theta)} at γ = {fraction(rate.gamma)} "
-            f"({_SOURCES.get(rate.method, rate.method)})"
-            for rate in record.rates
-        )
-        sentences.append(f"Proven rate m^-θ at λ = m^-γ: {named}.")
+    sentences, others = [], []
+    for each in record.rates:
+        gamma, theta = fraction(each.gamma), fraction(each.theta)
+        if each.method == "theorem":
+            sentences.append(
+                f"Theorem 4.1 proves a rate m^-θ at λ = m^-γ, with γ = {gamma} and θ → {theta} as ζ → 0."
+            )
+        else:
+            others.append(f"θ = {theta} at γ = {gamma} ({each.method})")
+    if others:
+        opening = "Other proven rates" if sentences else "Proven rates m^-θ at λ = m^-γ"
+        sentences.append(f"{opening}: {'; '.join(others)}.")
     if exponent:
         value, low, high = (f"{round(number, 2) + 0:.2f}" for number in exponent)
-        sentences.append(f"Observed rate of the mean: exponent {value} (95% interval {low} to {high}).")
+        all_positive = all(any(run.excess for run in size.runs) for size in record.sizes)
+        means = "mean" if all_positive else "means that are above 0"
+        sentences.append(f"Observed exponent of the {means}: {value} (95% interval {low} to {high}).")
     if exponent and record.rates:
         slowest = min(rate.theta for rate in record.rates)
         if exponent.low > slowest:
-            sentences[-1] += " A rate faster than θ is consistent with an upper bound."
+            sentences.append("A rate faster than θ is consistent with an upper bound.")
         elif exponent.high < slowest:
-            sentences[-1] += (
-                " A rate slower than θ at these sizes refutes nothing; only runs above a bound do."
+            sentences.append(
+                "A rate slower than θ at these sizes refutes nothing; only runs above a bound do."
             )
     return sentences
 

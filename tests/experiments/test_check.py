@@ -124,7 +124,7 @@ def test_more_sizes_or_repeats_leave_the_earlier_runs_alone():
 
 @pytest.mark.parametrize("method", ["corollary", "theorem", "iterated"])
 def test_the_paper_s_bounds_hold_where_they_are_not_vacuous(method):
-    study = sb.check(scattered(), 10**15, repeats=59, method=method, n_jobs=1)
+    study = sb.check(sb.problems.small_grid(), 10**15, repeats=59, method=method, n_jobs=1)
     assert study.holds is True
 
 
