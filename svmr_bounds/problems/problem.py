@@ -257,7 +257,7 @@ class Problem(Tabular):
 
     def latex(self) -> str:
         """Return a line on the problem and the table of its assumptions, as LaTeX."""
-        return f"\\noindent {escape(self._caption())}\n\n\\noindent {super().latex()}"
+        return f"\\noindent {escape(self._caption())}\n\n\\nopagebreak\\smallskip\\noindent {super().latex()}"
 
     def _repr_html_(self) -> str:
         caption = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(self._caption())}</p>'

@@ -36,11 +36,8 @@ class Synthetic(Population):
         self._quadratures: dict[sympy.Expr, tuple[Array, Array, Array]] = {}
         self.range = self.target.range()
         low, high = (exact(end, "the noise's support") for end in self.noise.support)
-        mark, reason = (
-            self.range.basis.mark,
-            f"the noise's support plus the target's range ({self.range.basis.reason})",
-        )
-        self._set_M(_size(self.range.low + low, self.range.high + high), Basis(mark, reason))
+        reason = f"the noise's support plus the target's range ({self.range.basis.reason})"
+        self._set_M(_size(self.range.low + low, self.range.high + high), Basis(self.range.basis.mark, reason))
 
     def __str__(self) -> str:
         return f"x uniform on {self.domain}, y = {self.target} + noise"
@@ -85,7 +82,7 @@ class Synthetic(Population):
             return series_approximation(target, shift, self.noise.smoothness(self.epsilon), self.noise.mark)
         if isinstance(target, Expansion) and shift == 0:
             # The range is proven for just those kernels whose rounding is known.
-            basis = Basis(self.range.basis.mark, "f* is a kernel expansion, and c_β = ‖f*‖²")
+            basis = Basis(self.range.basis.mark, "f* is a kernel expansion: ‖f*‖²λ")
             return Approximation(sympy.S.One, constant(target.squared_norm()), None, {"A1": basis})
         from svmr_bounds.problems.approximation.trials import trial_approximation
 

@@ -45,9 +45,9 @@ def table_approximation(table: Finite) -> Approximation:
         norm = _norm_within_tubes(table, closest)
     profile = Lines(*zip(*lines, (0.0, norm), strict=True))
     if math.isinf(norm):
-        reason = "no function of H_K is known to have the least risk; the profile of D(λ) stands in"
+        reason = "no fit is certain to reach the least risk; the profile of D(λ) stands in"
         return Approximation(None, None, profile, bases | {"A1": Basis("assumed", reason)})
-    bases["A1"] = Basis("computed", "a function of H_K has the least risk, and c_β is its squared norm")
+    bases["A1"] = Basis("computed", "a fit f reaches the least risk: ‖f‖²λ")
     return Approximation(sympy.S.One, constant(norm), profile, bases)
 
 

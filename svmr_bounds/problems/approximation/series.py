@@ -27,14 +27,14 @@ def series_approximation(target: Spectral, shift: float, smoothness: float, grou
     if terms[0].exponent == 1 and (periodic or not shift):
         level = arb(target.projections(1)[0])
         norm = upper(terms[0].constant + shift * (2 * level + shift) + 1e-15 * abs(shift * level))
-        bases["A1"] = Basis("computed" if shift else "proven", "f* lies in H_K, and c_β = ‖f*‖²")
+        bases["A1"] = Basis("computed" if shift else "proven", "f* is in the kernel's space: ‖f*‖²λ")
         return Approximation(sympy.S.One, constant(norm), lines, bases)
-    reason = "f* lies outside H_K, and its coefficients fall as a power"
+    reason = "f* is outside the kernel's space, with coefficients that fall as a power"
     if shift and periodic:
         terms.append(Term(shift**2, sympy.S.One))
     elif shift:
         terms.append(brownian_constant(shift, target.basis.length))
-        reason = f"the noise moves f* by {shift:.4g}, but every function of H_K is 0 at x = 0"
+        reason = f"the noise moves f* by {shift:.4g}, but the kernel's functions are 0 at x = 0"
     return Approximation(*power_law(terms, smoothness, lines), lines, bases | {"A1": Basis(mark, reason)})
 
 

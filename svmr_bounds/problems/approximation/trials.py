@@ -23,16 +23,16 @@ def trial_approximation(population: Synthetic) -> Approximation:
     lines = _ridge_lines(population, space)
     bases = {"approximation": Basis("computed", "the least of the lines of ridge fits to f*, by quadrature")}
     if not lines.excesses[0]:
-        bases["A1"] = Basis("computed", "a function of H_K has no excess risk at any node")
+        bases["A1"] = Basis("computed", "a ridge fit has no excess risk at any node")
         return Approximation(sympy.S.One, constant(lines.slopes[0]), lines, bases)
     terms = recognise(population.f_star, space, population.domain)
     if terms is None:
         bases["A1"] = Basis("assumed", "no power law is known for all λ; the profile of D(λ) stands in")
         return Approximation(None, None, lines, bases)
     if len(terms) == 1:
-        bases["A1"] = Basis("computed", "f* equals a function of H_K to rounding, and c_β = ‖f*‖²")
+        bases["A1"] = Basis("computed", "f* is in the kernel's space, to rounding: ‖f*‖²λ")
         return Approximation(sympy.S.One, constant(terms[0].constant * (1 + 1e-8)), lines, bases)
-    bases["A1"] = Basis("computed", "f* is smooth but not 0 at x = 0, as every function of H_K is")
+    bases["A1"] = Basis("computed", "f* is smooth but not 0 at x = 0, as the kernel's functions are")
     smoothness = population.noise.smoothness(population.epsilon)
     return Approximation(*power_law(terms, smoothness, lines), lines, bases)
 
