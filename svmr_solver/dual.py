@@ -76,9 +76,14 @@ class Dual:
         return float(edges[order[low]] + edges[order[high]]) / 2
 
     def feasible(self, coef: Array) -> Array:
-        """Return `coef` clipped to the box; with an intercept, its heavier sign is shrunk until Σa = 0."""
+        """Return `coef` clipped to the box and, with an intercept, balanced."""
         coef = np.clip(coef, -self.box, self.box)
-        if self.fit_intercept and (excess := coef.sum()) != 0:
-            heavier = coef * np.sign(excess) > 0
-            coef[heavier] *= max(1 - excess / coef[heavier].sum(), 0.0)
-        return coef
+        return balanced(coef) if self.fit_intercept else coef
+
+
+def balanced(values: Array) -> Array:
+    """Return `values` with those of the heavier sign shrunk until the sum is 0."""
+    if (excess := values.sum()) == 0:
+        return values
+    heavier = values * np.sign(excess) > 0
+    return np.where(heavier, values * max(1 - excess / values[heavier].sum(), 0.0), values)

@@ -17,6 +17,7 @@ class Point:
         self.largest_entry = float(dual.kernel.diagonal(dual.X).max())
         zero = np.zeros(len(dual.y))
         self.move(zero, zero)
+        self.stride: Array | None = None  # the last round's change of `coef`, if it ran out of sweeps
         self._settled, self.settled_gap, self._travelled = (zero, zero), self.gap.relative, 0.0
         self.best, self.best_gap = Iterate(zero, zero, 0, gap=self.gap), self.gap.relative
 

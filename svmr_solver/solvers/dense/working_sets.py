@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmr_solver.dual import balanced
 from svmr_solver.inputs import Array, Indices
 from svmr_solver.solvers.dense import barrier, pairs
 from svmr_solver.solvers.dense.block import Block
@@ -13,7 +14,8 @@ _NEW_ROWS = 768  # that each round adds to the free rows
 _WHOLE_GOAL = 1e-4
 _BLOCK_GOAL = 0.1
 _SWEEP_GOAL = 0.2
-_MOST_SWEEPS = 6
+_MOST_SWEEPS = 4
+_MOMENTUM = 0.7
 _NEARLY = 1 - 1e-13  # restoring Σa = 0 moves a coefficient off its bound by a rounding error
 
 
@@ -61,7 +63,8 @@ class Round:
         """
         active, box = self.active, self.dual.box[self.active]
         waited, enough = np.ones(len(active)), None
-        for _ in range(_MOST_SWEEPS * len(active) // size):
+        stride, self.point.stride = self.point.stride, None
+        for visit in range(_MOST_SWEEPS * len(active) // size):
             if self.dual.fit_intercept and len(free := active[_is_free(self.coef[active], box)]):
                 self.intercept += np.mean(self._residual(free) - self.epsilon * np.sign(self.coef[free]))
             violation = np.maximum(np.maximum(*self._violations(active)), 0.0)
@@ -69,12 +72,23 @@ class Round:
             enough = max(_SWEEP_GOAL, self.needed) * total if enough is None else enough
             if total <= enough:
                 return
+            if visit == 0 and stride is not None:
+                self._coast(stride)
             chosen = _largest(rng.random(len(active)) * waited**2 * np.sqrt(violation), size)
             waited[chosen] = 0
             waited += 1
             before = self.coef.copy()
             self._descend(active[chosen], _SWEEP_GOAL)
             self._update(active, self.coef - before)
+        self.point.stride = self.coef - self.point.coef
+
+    def _coast(self, stride: Array) -> None:
+        """Carry the free rows on along the last round's stride: sweeps that run out repeat themselves."""
+        coef, box, sign = self.coef, self.dual.box, np.sign(self.coef)
+        step = _is_free(coef, box) * (sign * np.clip(sign * (coef + _MOMENTUM * stride), 0, box) - coef)
+        step = balanced(step) if self.dual.fit_intercept else step
+        self.coef = np.clip(coef + step, -box, box)
+        self._update(self.active, step)
 
     def _descend(self, rows: Indices, goal: float) -> None:
         point, dual = self.point, self.dual
