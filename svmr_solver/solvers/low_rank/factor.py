@@ -40,7 +40,9 @@ def sample_rank(kernel: Kernel, X: Array, threshold: float, limit: int) -> int:
         size *= 3
 
 
-def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> Factor | None:
+def pivoted_cholesky(
+    kernel: Kernel, X: Array, threshold: float, limit: int, expected: int = 0
+) -> Factor | None:
     """Return a factor with residuals up to `threshold`, or None if that takes more than `limit` rows.
 
     A kernel that is seen not to be positive semidefinite gives None too.
@@ -48,7 +50,9 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
     diagonal = kernel.diagonal(X)
     residual = diagonal.copy()
     cutoff = _cutoff(threshold, diagonal.max())
-    rows = np.empty((limit, len(X)))  # pages that stay untouched take no memory
+    rows = np.empty(
+        (min(expected + expected // 2 + 8, limit), len(X))
+    )  # pages that stay untouched take no memory
     pivots: list[int] = []
     while residual.max() > cutoff:
         known = rows[: len(pivots)]
@@ -60,6 +64,9 @@ def pivoted_cholesky(kernel: Kernel, X: Array, threshold: float, limit: int) -> 
                 continue
             if len(pivots) == limit:
                 return None
+            if len(pivots) == len(rows):
+                larger = np.empty((min(2 * len(rows), limit), len(X)))
+                larger[: len(rows)], rows = rows, larger
             fresh = rows[len(known) : len(pivots)]
             if len(fresh):
                 column -= fresh[:, pivot].copy() @ fresh
