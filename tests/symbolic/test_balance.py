@@ -78,6 +78,32 @@ def test_decimals_and_a_users_own_m_are_understood():
     assert sb.balance([lam**0.1, lam**-0.2 / own], over=lam).theta == Rational(1, 3)
 
 
+def test_pythons_fractions_are_recognised():
+    assert sb.balance([lam ** (1 / 3), lam ** (-2 / 3) / m], over=lam).theta == Rational(1, 3)
+    assert sb.balance([m**-0.333333], over=[]).theta == Rational(333333, 10**6)
+
+
+def test_ranges_count_in_powers_of_sums_and_in_logarithms():
+    assert sb.balance([(lam + 1 / m) ** r, log(m**r) / (m * lam)], over=lam).log_power == r / (r + 1)
+    result = sb.balance([((1 + lam**-s) / m) ** (1 / q), lam**beta], over=lam, given=s > 0)
+    assert sympy.cancel(result.theta - beta / (beta * q + s)) == 0
+
+
+def test_the_largest_rational_problem_agrees_with_highs():
+    rng, parameters = np.random.default_rng(0), sympy.symbols("x:12")
+    powers, rates = rng.integers(-9, 10, (200, 12)), rng.integers(1, 30, 200)
+    terms = [sympy.prod(map(pow, (*parameters, 1 / m), row)) for row in np.c_[powers, rates].tolist()]
+    found = linprog([0] * 12 + [1], A_ub=np.c_[powers, -np.ones(200)], b_ub=rates, bounds=(None, None))
+    assert float(sb.balance(terms, over=parameters).theta) == pytest.approx(-found.fun)
+
+
+def test_huge_determinants_are_refused():
+    rng, parameters = np.random.default_rng(0), sympy.symbols("x:8")
+    exponents = rng.integers(-9, 10, (10, 8, 4)) @ np.array([r, d, s, beta])
+    with pytest.raises(ValueError, match="terms in all"):
+        sb.balance([sympy.prod(map(pow, parameters, row)) / m for row in exponents], over=parameters)
+
+
 def test_constraints_bind():
     assert sb.balance([lam, 1 / (m * lam)], over=lam, constraints=lam >= m**-0.25).theta == Rational(1, 4)
     tied = sb.balance([lam, 1 / (m * h)], over=[lam, h], constraints=sympy.Eq(h, lam**2))
@@ -102,6 +128,11 @@ def test_constraints_bind():
         ([lam - 1 / m], {}, "positive"),
         ([lam**sympy.pi, 1 / (m * lam)], {}, "rational"),
         (["lam", "1/(m*lam)"], {}, "not text"),
+        ([lam, sympy.Symbol("lambda") ** -2 / m, 1 / (m * lam)], {}, "both named lambda"),
+        ([lam * sympy.I, 1 / (m * lam)], {}, "positive"),
+        ([lam ** ((r + d + s) ** 40), 1 / (m * lam)], {}, "powers up to 6"),
+        ([lam ** (1 / (r * (r + 1) - r**2 - r)), 1 / (m * lam)], {}, "which is 0"),
+        ([lam**r, 1 / (m * lam)], {"given": r > 1 / (d - 1)}, "plainly positive"),
         ([], {}, "one or more"),
         ([lam**k / m for k in range(-150, 150)], {}, "limit of 200"),
         ([lam**r, 1 / (m * lam)], {"given": [r < 2]}, "lower limit"),

@@ -12,7 +12,7 @@ from functools import cache, partial
 from flint import fmpq_mpoly
 
 from svmr_bounds.symbolic.balance.polynomials import Polynomials
-from svmr_bounds.symbolic.balance.programme import Order, Row, Vertex
+from svmr_bounds.symbolic.balance.programme import Order, Row, TooLarge, Vertex
 from svmr_bounds.symbolic.balance.regions import Condition, Region
 
 MAX_BASES = 1000
@@ -20,17 +20,12 @@ MAX_CASES = 50
 
 Basis = tuple[int, ...]
 
-_ADVICE = "drop terms that others dominate, or give more of the exponents as numbers"
-
 
 def best_vertices(rows: Sequence[Row], ring: Polynomials) -> list[Vertex]:
     """Return vertices whose conditions cover the symbols' values at which the bound can tend to 0."""
     bases = _Bases(rows, ring)
     if (count := math.comb(len(rows), bases.size)) > MAX_BASES:
-        raise ValueError(
-            f"with symbolic exponents the limit is {MAX_BASES} ways to choose the binding terms, and these "
-            f"have {count}; {_ADVICE}"
-        )
+        raise TooLarge(f"it has {count} ways to choose the binding terms, past the limit of {MAX_BASES}")
     optimal = (
         (basis, region)
         for basis in itertools.combinations(range(len(rows)), bases.size)
@@ -39,15 +34,12 @@ def best_vertices(rows: Sequence[Row], ring: Polynomials) -> list[Vertex]:
     )
     found = list(itertools.islice(optimal, MAX_CASES + 1))
     if len(found) > MAX_CASES:
-        raise ValueError(f"the answer has more than the limit of {MAX_CASES} cases; {_ADVICE}")
+        raise TooLarge(f"the answer has more than the limit of {MAX_CASES} cases")
     kept: dict[Region, Basis] = {}
     for basis, region in sorted(found, key=lambda pair: (pair[1].is_thin, len(pair[1].conditions))):
         if not any(region.is_inside(other) for other in kept):
             kept[region] = basis
-    # Closed regions with an interior cover their own edges.
-    wide = [region for region in kept if not region.is_thin]
-    regions = wide if wide and all(region.is_closed for region in wide) else list(kept)
-    return [bases.vertex(kept[region], region) for region in regions]
+    return [bases.vertex(basis, region) for region, basis in kept.items()]
 
 
 class _Bases:
@@ -109,5 +101,6 @@ class _Bases:
         for place, column in enumerate(columns):
             if entry := self.matrix[rows[-1]][column]:
                 rest = self.minor(rows[:-1], columns[:place] + columns[place + 1 :])
+                self.ring.spend(3 + len(entry) * len(rest) // 50)
                 total += (-1) ** (place + len(rows) - 1) * entry * rest
         return total

@@ -1,22 +1,22 @@
 """Polynomials in the symbols of the exponents, and the signs that they can take in range."""
 
-import random
 from collections.abc import Sequence
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from svmr_bounds.symbolic import symbols
+from svmr_bounds.symbolic.balance.programme import TooLarge, in_range
 from svmr_bounds.symbolic.display import Math
 from svmr_bounds.symbolic.latex import typeset
-from svmr_bounds.symbolic.signs import is_nonnegative, is_positive
 
 Signs = frozenset[int]
 View = dict[sympy.Symbol, sympy.Expr]
 
+MAX_WORK = 10**6
+
 _ANY: Signs = frozenset({-1, 0, 1})
 _AT_MOST_ONE = (symbols.alpha, symbols.beta)
-_PROBES = 24
 
 
 def range_of(symbol: sympy.Symbol) -> Math:
@@ -35,21 +35,27 @@ class Polynomials:
         self._variables = tuple(variables)
         self._context = fmpq_mpoly_ctx.get(("x", len(variables)))
         self._known: dict[str, Signs] = {}
-        # A view writes the variables in coordinates whose signs sympy knows.
-        plain = {x: x if x.is_nonnegative else sympy.Dummy(positive=True) for x in variables}
-        self._views = [plain, _shifted(plain, given)] if given else [plain]
-        self._probes = _probes(self._views[-1])
+        self._work = 0
+        # A view writes the variables in coordinates of known sign. Each view covers the whole range.
+        plain = {x: in_range(x) for x in variables}
+        views = [plain, _shifted(plain, given)] if given else [plain]
+        self._views = [[_Chart(chart) for chart in _charts(view)] for view in views]
+
+    def spend(self, terms: int) -> None:
+        """Count the terms that have been handled, so that a hopeless problem is refused quickly."""
+        self._work += terms
+        if self._work > MAX_WORK:
+            raise TooLarge(f"its polynomials pass the limit of {MAX_WORK} terms in all")
 
     def constant(self, value: int) -> fmpq_mpoly:
         return self._context.constant(int(value))
 
     def read(self, expr: sympy.Expr) -> fmpq_mpoly:
-        terms = sympy.Poly(expr, *self._variables, domain="QQ").as_dict()
-        return self._context.from_dict({powers: fmpq(c.p, c.q) for powers, c in terms.items()})
+        return _read(expr, self._variables)
 
     def write(self, polynomial: fmpq_mpoly) -> sympy.Expr:
         terms = (
-            sympy.Mul(_rational(c), *(x ** int(k) for x, k in zip(self._variables, powers, strict=True)))
+            sympy.Mul(rational(c), *(x ** int(k) for x, k in zip(self._variables, powers, strict=True)))
             for powers, c in polynomial.terms()
         )
         return sympy.Add(*terms)
@@ -68,7 +74,7 @@ class Polynomials:
         common = numerator.gcd(denominator)
         (top, above), (bottom, below) = (self._factors(side / common) for side in (numerator, denominator))
         parts = [self.write(f) ** k for f, k in above] + [self.write(f) ** -k for f, k in below]
-        return sympy.Mul(_rational(top / bottom), *parts)
+        return sympy.Mul(rational(top / bottom), *parts)
 
     def essence(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
         """Return a polynomial of the same sign, without the factors that are certainly positive."""
@@ -81,6 +87,7 @@ class Polynomials:
 
     def signs(self, polynomial: fmpq_mpoly) -> Signs:
         """Return a set that holds each sign that the polynomial takes."""
+        self.spend(10 + 3 * len(polynomial))
         number, factors = polynomial.factor()
         result = frozenset({(number > 0) - (number < 0)})
         for factor, power in factors:
@@ -101,19 +108,47 @@ class Polynomials:
     def _factor_signs(self, factor: fmpq_mpoly) -> Signs:
         key = str(factor)
         if key not in self._known:
-            self._known[key] = self._prove_signs(factor)
+            self.spend(10 * len(factor))
+            each = (frozenset().union(*(chart.signs(factor) for chart in view)) for view in self._views)
+            self._known[key] = _ANY.intersection(*each)
         return self._known[key]
 
-    def _prove_signs(self, factor: fmpq_mpoly) -> Signs:
-        """The probes only say which sign is worth trying to prove."""
-        values = [factor(*probe) for probe in self._probes]
-        if min(values) < 0 < max(values):
-            return _ANY
-        sign = 1 if max(values) > 0 else -1
-        forms = [self.write(sign * factor).xreplace(view) for view in self._views]
-        if any(map(is_positive, forms)):
-            return frozenset({sign})
-        return frozenset({0, sign}) if any(map(is_nonnegative, forms)) else _ANY
+
+class _Chart:
+    """The variables as fractions with positive denominators, in coordinates that are at least 0."""
+
+    def __init__(self, view: View) -> None:
+        coordinates = sorted(sympy.Tuple(*view.values()).free_symbols, key=sympy.default_sort_key)
+        # A spare coordinate serves a chart of one point.
+        coordinates.append(sympy.Dummy())
+        fractions = [value.as_numer_denom() for value in view.values()]
+        self._tops, self._bottoms = (
+            [_read(side, coordinates) for side in sides] for sides in zip(*fractions, strict=True)
+        )
+        if not all(bottom and min(bottom.coeffs()) > 0 for bottom in self._bottoms):
+            raise ValueError("a lower limit in given must have a denominator that is plainly positive")
+        self._corner = [fmpq(int(bool(x.is_positive))) for x in coordinates]
+        self._pairs = fmpq_mpoly_ctx.get(("y", 2 * len(view)))
+
+    def signs(self, polynomial: fmpq_mpoly) -> Signs:
+        """If the numerator's coefficients share a sign, it vanishes only if it does at the corner."""
+        degrees = polynomial.degrees()
+        homogeneous = {
+            (*powers, *(top - k for top, k in zip(degrees, powers, strict=True))): c
+            for powers, c in polynomial.terms()
+        }
+        numerator = self._pairs.from_dict(homogeneous).compose(*self._tops, *self._bottoms)
+        signs = frozenset(1 if c > 0 else -1 for c in numerator.coeffs())
+        return _ANY if len(signs) == 2 else signs if numerator(*self._corner) else signs | {0}
+
+
+def _charts(view: View) -> list[View]:
+    """Write α and β as 1/(1 + x) with x ≥ 0, which leaves α = 0 for a chart of its own."""
+    unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in _AT_MOST_ONE}
+    points = [unit, unit | {symbols.alpha: sympy.S.Zero}] if symbols.alpha in view else [unit]
+    charts = [{x: value.xreplace(point) for x, value in view.items()} for point in points]
+    # A limit such as r > 1/α leaves nothing at α = 0.
+    return [chart for chart in charts if not sympy.Tuple(*chart.values()).has(sympy.zoo, sympy.nan)]
 
 
 def _shifted(view: View, given: Sequence[sympy.Basic]) -> View:
@@ -131,17 +166,11 @@ def _shifted(view: View, given: Sequence[sympy.Basic]) -> View:
     return {x: limits.get(x, x).xreplace(view) for x in view}
 
 
-def _probes(view: View) -> list[list[fmpq]]:
-    """Return a fixed scatter of points in range."""
-    draw = random.Random(0)
-    coordinates = sorted(sympy.Tuple(*view.values()).free_symbols, key=sympy.default_sort_key)
-    points = []
-    for _ in range(_PROBES):
-        point = {x: sympy.Rational(draw.randint(1, 63), 64) for x in coordinates}
-        point |= {x: 1 / value - 1 for x, value in point.items() if x not in _AT_MOST_ONE}
-        points.append([fmpq(*float(value.xreplace(point)).as_integer_ratio()) for value in view.values()])
-    return points
+def _read(expr: sympy.Expr, variables: Sequence[sympy.Symbol]) -> fmpq_mpoly:
+    terms = sympy.Poly(expr, *variables, domain="QQ").as_dict()
+    context = fmpq_mpoly_ctx.get(("x", len(variables)))
+    return context.from_dict({powers: fmpq(c.p, c.q) for powers, c in terms.items()})
 
 
-def _rational(number: fmpq) -> sympy.Rational:
+def rational(number: fmpq) -> sympy.Rational:
     return sympy.Rational(int(number.p), int(number.q))

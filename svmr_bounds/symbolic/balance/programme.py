@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy
 
+from svmr_bounds.symbolic.signs import is_nonnegative, is_positive
 from svmr_bounds.symbolic.symbols import m
 
 MAX_ROWS = 200
@@ -74,6 +75,12 @@ def rows_of(
     return rows
 
 
+def in_range(exponent: sympy.Expr) -> sympy.Expr:
+    """Return an exponent with a positive symbol for each whose sign was not declared."""
+    undeclared = (x for x in exponent.free_symbols if not x.is_nonnegative)
+    return exponent.xreplace({x: sympy.Dummy(positive=True) for x in undeclared})
+
+
 def _sides(constraint: object) -> list[tuple[sympy.Expr, sympy.Expr]]:
     if isinstance(constraint, sympy.Eq):
         return [(constraint.lhs, constraint.rhs), (constraint.rhs, constraint.lhs)]
@@ -89,7 +96,7 @@ def _sides(constraint: object) -> list[tuple[sympy.Expr, sympy.Expr]]:
 def _monomials(expr: sympy.Expr, bases: Sequence[sympy.Expr]) -> list[Powers]:
     """Write `expr`, up to constant factors, as a sum of products of powers of the bases."""
     if not expr.has(*bases):
-        if expr.is_nonpositive:
+        if expr.is_nonpositive or (expr.is_number and not expr.is_positive):
             raise ValueError(f"terms and constraints must be positive, with no subtraction; found {expr}")
         return [(sympy.S.Zero,) * len(bases)]
     if expr in bases:
@@ -113,7 +120,7 @@ def _monomials(expr: sympy.Expr, bases: Sequence[sympy.Expr]) -> list[Powers]:
 def _power(expr: sympy.Pow, bases: Sequence[sympy.Expr]) -> list[Powers]:
     inner = _monomials(expr.base, bases)
     # (a + b)**k has the order of a**k + b**k only for k ≥ 0.
-    if len(inner) > 1 and not expr.exp.is_nonnegative:
+    if len(inner) > 1 and not is_nonnegative(in_range(expr.exp)):
         raise ValueError(f"{expr} raises a sum to a power that may be negative; keep the sum's leading term")
     return [tuple(power * expr.exp for power in powers) for powers in inner]
 
@@ -124,7 +131,7 @@ def _logarithm(expr: sympy.log, bases: Sequence[sympy.Expr]) -> list[Powers]:
             f"{expr} is the logarithm of a parameter; write log(m) in its place, "
             "which has the same order once the parameter is a power of m"
         )
-    if not any(powers[-2].is_positive for powers in _monomials(expr.args[0], bases)):
+    if not any(is_positive(in_range(powers[-2])) for powers in _monomials(expr.args[0], bases)):
         raise ValueError(f"{expr} does not grow like log(m), the only logarithm that is carried along")
     return _monomials(bases[-1], bases)
 
@@ -132,6 +139,14 @@ def _logarithm(expr: sympy.log, bases: Sequence[sympy.Expr]) -> list[Powers]:
 def _check_size(rows: int) -> None:
     if rows > MAX_ROWS:
         raise ValueError(f"the terms and constraints multiply out past the limit of {MAX_ROWS} products")
+
+
+class TooLarge(ValueError):
+    """A problem with symbolic exponents is past a limit."""
+
+    def __init__(self, cause: str) -> None:
+        advice = "drop terms that others dominate, or give more of the exponents as numbers"
+        super().__init__(f"the problem is too large for symbolic exponents: {cause}; {advice}")
 
 
 class Unbalanced(ValueError):

@@ -1,54 +1,67 @@
-"""The programme with rational exponents, solved exactly by the criss-cross method on its dual.
+"""The programme with rational exponents, solved exactly by the simplex method on its dual.
 
-The method needs no first phase, and its costs may be orders, which carries the logarithms along.
+The costs of the dual are orders, which carries the logarithms along.
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 
-import sympy
+from flint import fmpq
 
+from svmr_bounds.symbolic.balance.polynomials import rational
 from svmr_bounds.symbolic.balance.programme import Order, Row, Unbalanced, Vertex
+
+Column = list[fmpq]
 
 
 def best_vertex(rows: Sequence[Row]) -> Vertex:
     """Minimise the order of the bound. The coefficients of the rows must have full rank."""
     size, unknowns = len(rows), len(rows[0].coefficients)
     # A column for each row, then an identity block whose last two lines end as the solution.
-    columns = [[Fraction(entry) for entry in row.entries()] for row in rows]
-    columns += [[Fraction(line == unknown) for line in range(unknowns + 2)] for unknown in range(unknowns)]
+    columns = [[fmpq(entry.p, entry.q) for entry in row.entries()] for row in rows]
+    columns += [[fmpq(int(line == unknown)) for line in range(unknowns + 2)] for unknown in range(unknowns)]
     basis: list[int] = []
     for line in range(unknowns):
         basis.append(next(index for index in range(size) if columns[index][line]))
         _pivot(columns, line, basis[line])
 
-    while step := _next_pivot(columns[:size], columns[-1], basis):
-        line, basis[line] = step
-        _pivot(columns, *step)
+    for choose in (_mend_multiplier, _mend_row):
+        while step := choose(columns[:size], columns[-1], basis):
+            line, basis[line] = step
+            _pivot(columns, *step)
 
-    orders = tuple(Order(*map(sympy.Rational, column[-2:])) for column in columns[size:])
+    orders = tuple(Order(*map(rational, column[-2:])) for column in columns[size:])
     return Vertex(orders, tuple(index for index in range(size) if not any(columns[index][-2:])))
 
 
-def _next_pivot(
-    columns: list[list[Fraction]], objective: list[Fraction], basis: list[int]
-) -> tuple[int, int] | None:
-    """Mend the first row that is violated or has a multiplier of the wrong sign."""
-    for index, column in enumerate(columns):
-        if index in basis and objective[line := basis.index(index)] > 0:
-            entering = next((other for other, entries in enumerate(columns) if entries[line] < 0), None)
-            if entering is None:
-                raise Unbalanced("no term or constraint stops them all from shrinking together")
-            return line, entering
-        if tuple(column[-2:]) > (0, 0):
-            leaving = [line for line in range(len(basis)) if column[line] > 0]
-            if not leaving:
-                raise Unbalanced("the constraints contradict each other")
-            return min(leaving, key=basis.__getitem__), index
-    return None
+def _mend_multiplier(columns: list[Column], objective: Column, basis: list[int]) -> tuple[int, int] | None:
+    """Drop the first row whose multiplier has the wrong sign. Taking first rows rules out cycles."""
+    wrong = [line for line in range(len(basis)) if objective[line] > 0]
+    if not wrong:
+        return None
+    line = min(wrong, key=basis.__getitem__)
+    entering = next((index for index, column in enumerate(columns) if column[line] < 0), None)
+    if entering is None:
+        raise Unbalanced("no term or constraint stops them all from shrinking together")
+    return line, entering
 
 
-def _pivot(columns: list[list[Fraction]], line: int, entering: int) -> None:
+def _mend_row(columns: list[Column], objective: Column, basis: list[int]) -> tuple[int, int] | None:
+    """Take in the most violated row, or, if that gains nothing, the first: Bland's rule cannot cycle."""
+    violated = [index for index, column in enumerate(columns) if column[-2:] > [fmpq(0)] * 2]
+    if not violated:
+        return None
+    for entering in (max(violated, key=lambda index: columns[index][-2:]), violated[0]):
+        column = columns[entering]
+        ratios = [(-objective[i] / column[i], row, i) for i, row in enumerate(basis) if column[i] > 0]
+        if not ratios:
+            raise Unbalanced("the constraints contradict each other")
+        step, _, line = min(ratios)
+        if step > 0:
+            break
+    return line, entering
+
+
+def _pivot(columns: list[Column], line: int, entering: int) -> None:
     pivot = columns[entering].copy()
     for column in columns:
         if factor := column[line] / pivot[line]:

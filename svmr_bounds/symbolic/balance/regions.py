@@ -59,7 +59,6 @@ class Region:
         ]
         self.is_empty = any(signs <= ({-1} if tie else {-1, 0}) for signs, tie in sums)
         self.is_thin = any(1 not in signs for signs, _ in sums)
-        self.is_closed = all(condition.tie is True for condition in self.conditions)
 
     def is_inside(self, other: Region) -> bool:
         return all(

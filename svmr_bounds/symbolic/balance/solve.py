@@ -1,11 +1,13 @@
 """The best rate for a sum of error terms of the user's own."""
 
+import itertools
+import random
 import reprlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
-from sympy.polys.matrices import DomainMatrix
+from flint import fmpq, fmpq_mat
 
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.balance.parametric import best_vertices
@@ -15,6 +17,8 @@ from svmr_bounds.symbolic.balance.rational import best_vertex
 from svmr_bounds.symbolic.balance.result import Balance, Case
 from svmr_bounds.symbolic.exact import exact
 from svmr_bounds.symbolic.latex import typeset
+
+MAX_POWER = 6
 
 
 def balance(
@@ -54,17 +58,22 @@ def balance(
       binding: λ, 1/(m·λ)
     """
     errors = [part for term in _listed(terms, "terms") for part in sympy.Add.make_args(term)]
-    parameters, limits = _listed(over, "over"), _listed(given, "given")
+    parameters, limits = (
+        _listed(over, "over"),
+        [limit for limit in _listed(given, "given") if limit is not sympy.true],
+    )
     if not errors or not all(isinstance(term, sympy.Expr) for term in errors):
         raise ValueError(f"terms must be one or more sympy expressions; got {reprlib.repr(errors)}")
     _check_parameters(parameters)
-    rows = rows_of(errors, _listed(constraints, "constraints"), parameters)
-    variables = _variables(rows, parameters)
+    relations = _listed(constraints, "constraints")
+    _check_names(sympy.Tuple(*errors, *parameters, *relations, *limits))
+    rows = rows_of(errors, relations, parameters)
+    variables = _variables(entry for row in rows for entry in row.entries())
     _check_rank(rows, parameters)
 
     if variables:
-        variables = sorted({*variables, *sympy.Tuple(*limits).free_symbols}, key=str)
-        vertices = best_vertices(rows, Polynomials(variables, limits))
+        variables |= _variables(side for limit in limits for side in limit.args)
+        vertices = best_vertices(rows, Polynomials(sorted(variables, key=str), limits))
     else:
         vertices = [best_vertex(rows)]
         if (order := vertices[0].orders[-1]) >= (0, 0):
@@ -72,7 +81,7 @@ def balance(
     if not vertices:
         raise Unbalanced("at no value of the symbols is there a best schedule whose sum tends to 0")
     cases = tuple(_case(vertex, rows, parameters) for vertex in vertices)
-    return Balance(tuple(errors), cases, (*map(range_of, variables), *map(typeset, limits)))
+    return Balance(tuple(errors), cases, (*map(range_of, sorted(variables, key=str)), *map(typeset, limits)))
 
 
 def _listed(values: Any, name: str) -> list[Any]:
@@ -83,10 +92,24 @@ def _listed(values: Any, name: str) -> list[Any]:
     items = [sympy.sympify(item) if isinstance(item, bool) else item for item in items]
     items = [item if isinstance(item, sympy.Basic) else exact(item, name) for item in items]
     everything = sympy.Tuple(*items)
-    decimals = {number: exact(number, name) for number in everything.atoms(sympy.Float)}
+    decimals = {number: _meant(number, name) for number in everything.atoms(sympy.Float)}
     return list(
         everything.xreplace(decimals | {x: symbols.m for x in everything.free_symbols if x.name == "m"})
     )
+
+
+def _meant(number: sympy.Float, name: str) -> sympy.Expr:
+    """Read a float as its decimal, unless it is what Python makes of a simple fraction such as 1/3."""
+    decimal = exact(number, name)
+    fraction = decimal.limit_denominator(1000)
+    return fraction if abs(fraction - decimal) * 10**14 <= abs(decimal) else decimal
+
+
+def _check_names(everything: sympy.Tuple) -> None:
+    """A symbol that only looks like a parameter would pass for a constant."""
+    names = sorted(map(str, everything.free_symbols))
+    if twins := [name for name, following in itertools.pairwise(names) if name == following]:
+        raise ValueError(f"two symbols with different assumptions are both named {twins[0]}; use one of them")
 
 
 def _check_parameters(parameters: Sequence[Any]) -> None:
@@ -97,24 +120,34 @@ def _check_parameters(parameters: Sequence[Any]) -> None:
         )
 
 
-def _variables(rows: Sequence[Row], parameters: Sequence[sympy.Symbol]) -> list[sympy.Symbol]:
+def _variables(entries: Iterable[sympy.Expr]) -> set[sympy.Symbol]:
     """Return the symbols of the exponents, which must be rational functions of them."""
-    exponents = sympy.Tuple(*{entry for row in rows for entry in row.entries()})
+    exponents = sympy.Tuple(*set(entries))
     for part in sympy.preorder_traversal(exponents):
         is_arithmetic = isinstance(part, sympy.Tuple | sympy.Add | sympy.Mul) or (
-            part.is_Pow and part.exp.is_Integer
+            part.is_Pow and part.exp.is_Integer and abs(part.exp) <= MAX_POWER
         )
         if not (is_arithmetic or part.is_Rational or (part.is_Symbol and not part.is_nonpositive)):
-            raise ValueError(f"exponents must be rational, in numbers and positive symbols; found {part}")
-    return list(exponents.free_symbols)
+            raise ValueError(
+                "exponents and their limits must be rational, in numbers and positive symbols, "
+                f"with powers up to {MAX_POWER}; found {part}"
+            )
+    for power in exponents.atoms(sympy.Pow):
+        if power.exp < 0 and sympy.cancel(power.base) == 0:
+            raise ValueError(f"an exponent divides by {power.base}, which is 0")
+    return set(exponents.free_symbols)
 
 
 def _check_rank(rows: Sequence[Row], parameters: Sequence[sympy.Symbol]) -> None:
     for index, parameter in enumerate(parameters):
         if not any(row.coefficients[index] for row in rows):
             raise Unbalanced(f"{parameter} is in no term or constraint")
-    matrix = DomainMatrix.from_list_sympy(len(rows), len(parameters) + 1, [row.coefficients for row in rows])
-    if len(matrix.rref_den()[2]) <= len(parameters):
+    # The rank is the same almost everywhere, and a symbolic elimination can take minutes.
+    draw = random.Random(0)
+    entries = sympy.Matrix([row.coefficients for row in rows])
+    point = {x: sympy.Integer(draw.getrandbits(64)) for x in sorted(entries.free_symbols, key=str)}
+    values = [[fmpq(value.p, value.q) for value in row] for row in entries.xreplace(point).tolist()]
+    if fmpq_mat(values).rank() <= len(parameters):
         raise Unbalanced("some change of the parameters scales every term alike; add a term or a constraint")
 
 
