@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -13,12 +14,14 @@ from svmr_bounds.problems.betting import upper_limit
 from svmr_bounds.problems.columns import read_target
 from svmr_bounds.problems.predictions import predictions
 from svmr_bounds.symbolic.balls import ball, precise, upper
-from svmr_bounds.symbolic.display import Result, decimal
+from svmr_bounds.symbolic.display import Math, Result, decimal
 from svmr_bounds.symbolic.exact import Value, number
 
 _LARGEST_Y = 10**100
 # Far above the rounding error of a loss, as a share of the range of y.
 _LOSS_SLACK = 2.0**-40
+# Above what y and its limits lose when they are read as floats, as a share of their size.
+_READING_SLACK = 2.0**-50
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,25 +36,29 @@ class Guarantee(Result):
     delta: float
 
     def __str__(self) -> str:
-        low, high = (decimal(limit, 17) for limit in self.y_range)
-        loss = f"mean error beyond ε = {decimal(self.epsilon)}" if self.epsilon else "mean absolute error"
+        low, high, epsilon, delta = self._terms()
+        loss = f"mean error beyond ε = {epsilon}" if self.epsilon else "mean absolute error"
         return (
-            f"risk ≤ {decimal(self.value, up=True)}  (proven at δ = {decimal(self.delta)})\n"
+            f"risk ≤ {decimal(self.value, up=True)}  (proven at δ = {delta})\n"
             f"the risk is the {loss} of predictions clipped to [{low}, {high}]\n"
             f"observed on {self.rows} held-out rows: {decimal(self.observed)}"
         )
 
     def latex(self) -> str:
-        low, high = (decimal(limit, 17).tex for limit in self.y_range)
-        norm = f"_{{{decimal(self.epsilon).tex}}}" if self.epsilon else ""
+        low, high, epsilon, delta = (term.tex for term in self._terms())
+        norm = f"_{{{epsilon}}}" if self.epsilon else ""
         return (
             rf"\[ \mathbb{{E}} \left|y - \pi_{{[{low}, {high}]}}(f)(x)\right|{norm}"
             rf" \le {decimal(self.value, up=True).tex} \quad \text{{with confidence }}"
-            rf" 1 - {decimal(self.delta).tex}. \]"
+            rf" 1 - {delta}. \]"
         )
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "proven", **asdict(self)}
+
+    def _terms(self) -> list[Math]:
+        """In full: at a smaller ε or δ the bound would not hold."""
+        return [decimal(value, 17) for value in (*self.y_range, self.epsilon, self.delta)]
 
 
 def certify(
@@ -100,10 +107,13 @@ def certify(
         )
 
     losses = np.maximum(np.abs(y - np.clip(predictions(model, X, len(y)), low, high)) - tube, 0)
+    slack = (high - low) * _LOSS_SLACK + max(-low, high) * _READING_SLACK
     with precise():
-        ceiling = max(0.0, upper((arb(high) - low) * (1 + _LOSS_SLACK) - min(tube, 2 * (high - low))))
-        value = upper_limit(losses + (high - low) * _LOSS_SLACK, ceiling, ball(exact_delta))
-    return Guarantee(value, float(losses.mean()), len(y), (low, high), tube, float(exact_delta))
+        ceiling = max(0.0, upper(arb(high) - low + slack - min(tube, 2 * (high - low + slack))))
+        value = upper_limit(losses + slack, ceiling, ball(exact_delta))
+    return Guarantee(
+        value, float(losses.mean()), len(y), (low, high), tube, max(float(exact_delta), math.ulp(0))
+    )
 
 
 def _limits(y_range: Any) -> tuple[float, float]:

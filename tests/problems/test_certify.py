@@ -85,5 +85,17 @@ def test_bad_input(y, options, cause):
         sb.certify(zero, y, y, **{"y_range": (0, 1), **options})
 
 
+def test_integers_that_floats_cannot_hold_keep_their_loss():
+    y = np.full(1000, 2**60 + 100)
+    assert sb.certify(lambda X: np.full(1000, 2.0**60), y, y, y_range=(2**60, 2**60 + 1024)).value >= 100
+
+
+def test_the_statement_keeps_every_digit_of_epsilon_and_delta():
+    result = certify_losses(np.ones(5), epsilon=0.123449, delta=0.0123449)
+    for statement in (str(result), result.latex()):
+        assert "0.123449" in statement
+        assert "0.0123449" in statement
+
+
 def test_latex_compiles(compile_latex):
     assert "Overfull" not in compile_latex(certify_losses(np.linspace(0, 1, 30), epsilon=0.1).latex())
