@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 import sympy
 from flint import arb
 
@@ -50,7 +52,7 @@ def schedule(m: int, gamma: sympy.Expr) -> tuple[sympy.Expr, arb]:
 def above(value: arb) -> str:
     """Return LaTeX for a short decimal at or above the value."""
     mantissa, exponent = map(int, value.upper().man_exp())
-    return decimal(mantissa * sympy.Float(2, 60) ** exponent, up=True).tex
+    return decimal(mantissa * Fraction(2) ** exponent, up=True).tex
 
 
 def error_bound(at: Point) -> str:
@@ -58,8 +60,8 @@ def error_bound(at: Point) -> str:
     statement = gathered([ERROR_BOUND.line().tex], end=",")
     return (
         r"We follow Tong, Chen and Peng, \emph{Analysis of support vector machines regression}. "
-        r"By their Proposition~4.3, for fixed $R$ and $t$, outside an event of probability $3e^{-t}$, "
-        r"$\|f_{\mathbf{z},\lambda}\|_K \le R$ implies"
+        r"By their Proposition~4.3, whose proof holds for any fixed $R > 0$ and $t > 1$, "
+        r"outside an event of probability at most $3e^{-t}$, $\|f_{\mathbf{z},\lambda}\|_K \le R$ implies"
         f"\n{statement}\nwhere\n{gathered([TAU.line().tex, valued(FACTOR, at)])}"
     )
 

@@ -1,5 +1,7 @@
 """Corollary 4.1 and Theorem 4.1, with every constant. Proofs: docs/proofs/paper.md."""
 
+from typing import Any
+
 import sympy
 from sympy import Rational, Symbol, log, sqrt
 
@@ -111,8 +113,15 @@ CONSTANT = Formula(
 )
 
 
+class _Schedule(Formula):
+    """Rounding up never takes λ past 1, where (4.8) and (4.9) end."""
+
+    def raised(self, values: Any) -> Any:
+        return super().raised(values).clip(max=1)
+
+
 def _schedule(exponent: Formula) -> Formula:
-    return Formula("lambda", lam, m**-gamma, exponent.source, parts=(exponent,))
+    return _Schedule("lambda", lam, m**-gamma, exponent.source, parts=(exponent,))
 
 
 COROLLARY = Formula(

@@ -32,6 +32,9 @@ class Exponent(Formula):
         value = self.exact(at)
         return int(value) if self.left == k0 else float(value)
 
+    def raised(self, values: Any) -> Any:
+        return values
+
     def ball(self, at: Point) -> arb:
         from svmr_bounds.symbolic.balls import ball
 
@@ -48,9 +51,11 @@ class _Theta(Exponent):
         return super().exact(at)
 
     def array(self, at: Point) -> Any:
+        import numpy as np
+
         values = super().array(at)
         # Near 0 the difference has lost its digits, and its sign.
-        return _settled(self, at, values, values < 1e-4 * at[zeta])
+        return _settled(self, at, values, values < 1e-4 * np.asarray(at[zeta], float))
 
 
 class _Steps(Exponent):
@@ -78,12 +83,13 @@ def _settled(formula: Exponent, at: Point, values: Any, doubtful: Any) -> Any:
     if not np.any(doubtful):
         return values
     values, inputs = np.array(values), (beta, s, alpha, zeta)
-    columns = [np.broadcast_to(at[symbol], values.shape)[doubtful] for symbol in inputs]
-    points, positions = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
-    exact = [
-        formula.number({x: checked(x, v) for x, v in zip(inputs, point, strict=True)}) for point in points
-    ]
-    values[doubtful] = np.array(exact)[positions.ravel()]
+    columns = [np.broadcast_to(at[symbol], values.shape)[doubtful].tolist() for symbol in inputs]
+    points = list(zip(*columns, strict=True))
+    exact = {
+        point: formula.number({x: checked(x, value) for x, value in zip(inputs, point, strict=True)})
+        for point in dict.fromkeys(points)
+    }
+    values[doubtful] = [exact[point] for point in points]
     return values
 
 

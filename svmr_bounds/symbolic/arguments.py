@@ -46,7 +46,7 @@ def is_array(value: Any) -> bool:
 
 
 def checked_array(symbol: sympy.Symbol, value: Any, limits: Limits | None = None) -> NDArray[Any]:
-    """Return values for `symbol` in its range: as floats, or as exact objects if floats cannot hold them."""
+    """Return values for `symbol` in its range: numbers as floats, and anything else as exact objects."""
     import numpy as np
 
     try:
@@ -54,10 +54,14 @@ def checked_array(symbol: sympy.Symbol, value: Any, limits: Limits | None = None
     except ValueError:
         raise ValueError(f"{keyword(symbol)} must be a regular array; got {reprlib.repr(value)}") from None
     if array.dtype.kind not in "iuf":
-        exact = np.array([checked(symbol, item, limits) for item in array.ravel().tolist()], dtype=object)
-        fits = all(item == 0 or 1e-300 < abs(float(item)) < 1e300 for item in exact)
-        return exact.astype(float if fits else object).reshape(array.shape)
+        exact = [checked(symbol, item, limits) for item in array.ravel().tolist()]
+        return np.array(exact, dtype=object).reshape(array.shape)
     if array.size:
         for extreme in np.unique(array) if symbol.is_integer else (array.min(), array.max()):
             checked(symbol, extreme, limits)
     return array.astype(float, copy=False)
+
+
+def fits_floats(array: NDArray[Any]) -> bool:
+    """Tell whether floats hold these values to full precision."""
+    return array.dtype == float or all(item == 0 or 1e-300 < abs(float(item)) < 1e300 for item in array.flat)

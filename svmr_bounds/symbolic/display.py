@@ -2,11 +2,12 @@
 
 import html
 import math
+import numbers
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 from fractions import Fraction
 from typing import Any
 
@@ -121,7 +122,11 @@ def decimal(value: float | Fraction | sympy.Expr, digits: int = 4, *, up: bool =
     if isinstance(value, float) and not math.isfinite(value):
         return Math("inf", r"\infty") if value > 0 else Math("n/a", r"\text{n/a}")
     context = Context(digits, ROUND_CEILING if up else ROUND_HALF_EVEN)
-    rounded = context.normalize(Decimal(str(value if isinstance(value, float) else sympy.N(value, 40))))
+    if isinstance(value, float):
+        # A bound is the float's binary value, which can lie above the decimal that it prints as.
+        value = Fraction(value if up else str(value))
+    ratio = sympy.Rational(value if isinstance(value, numbers.Rational) else str(sympy.N(value, 40)))
+    rounded = context.normalize(context.divide(ratio.p, ratio.q))
     exponent = rounded.adjusted()
     if -4 <= exponent < 6:
         return Math(f"{rounded:f}", f"{rounded:f}")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import sympy
 
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.arguments import Limits, checked, checked_array, is_array, keyword
+from svmr_bounds.symbolic.arguments import Limits, checked, checked_array, fits_floats, is_array, keyword
 from svmr_bounds.symbolic.display import Math, Result
 from svmr_bounds.symbolic.latex import latex, text, typeset
 from svmr_bounds.symbolic.ordering import ordered_terms
@@ -25,6 +25,8 @@ Point = Mapping[sympy.Symbol, Any]
 
 MAX_BALL_POINTS = 10**4
 _BLOCK = 2**14
+# Floats err most in a power x^y, by |log x| < 710 times the error of y. Arrays are raised past that.
+_MARGIN = 1 + 2**-41
 # The characters of plain text that fill a line of an article once they are typeset.
 _LINE = 80
 
@@ -101,7 +103,8 @@ class Formula(Result):
             Supplies the constants that are not given by keyword.
         **values : number, text or array
             One for each of `arguments`. A part, such as ``D``, can be given in place of what defines
-            it. Symbols of other formulas are ignored. Arrays broadcast, and are computed in floats.
+            it. Symbols of other formulas are ignored. Arrays broadcast, are computed in floats, and are
+            raised by 2^−41 of themselves to make up for rounding.
         """
         given = self._collect(assumptions, values)
         if any(map(is_array, given.values())):
@@ -131,10 +134,16 @@ class Formula(Result):
         return {name: ball(factor, point) * ball(term, point) for name, term in self.terms.items()}
 
     def array(self, at: Point) -> Any:
-        """Return the value at floats or arrays of them, unchecked."""
+        """Return the value in floats at arrays of numbers, unchecked."""
+        import numpy as np
+
         point = {**at, **{part.left: part.array(at) for part in self._open_parts(at)}}
         variables, function = _numpy_function(self.body)
-        return function(*(point[variable] for variable in variables))
+        return function(*(np.asarray(point[variable], float) for variable in variables))
+
+    def raised(self, values: Any) -> Any:
+        """Return the results of `array` with a margin for their rounding."""
+        return values * _MARGIN
 
     def line(self) -> Math:
         """Return the formula without its parts. The LaTeX has no delimiters, and breaks if it is long."""
@@ -195,11 +204,19 @@ class Formula(Result):
             raise ValueError(
                 f"values go by keyword, after Assumptions if any; got a {type(constants).__name__}"
             )
-        given = {
-            x: value for x, value in (constants.values() if constants else {}).items() if value.is_number
-        }
-        given |= {known[name]: value for name, value in values.items() if value is not None}
+        given = {known[name]: value for name, value in values.items() if value is not None}
+        if constants is not None:
+            # What rests on a constant that is overridden, such as c_α = 4(M + ε)², goes with it.
+            overridden = dict.fromkeys(x.name for x in constants.values() if x in given)
+            kept = constants.replace(**overridden) if overridden else constants
+            given = {x: value for x, value in kept.values().items() if value.is_number} | given
         needed = self.inputs(given)
+        for part in self.definitions():
+            if part.kind == "exact" and part.left in needed and part.inputs() <= needed:
+                raise ValueError(
+                    f"{self.name} works out {keyword(part.left)} from {', '.join(part.arguments)}; "
+                    "another value would not give a bound, so leave it out"
+                )
         if missing := _keywords(needed - set(given)):
             raise ValueError(f"{self.name} needs a value for {', '.join(missing)}")
         return {symbol: value for symbol, value in given.items() if symbol in needed}
@@ -212,7 +229,7 @@ class Formula(Result):
         except ValueError:
             shapes = ", ".join(f"{keyword(x)} {value.shape}" for x, value in at.items() if value.ndim)
             raise ValueError(f"the arrays do not broadcast together: {shapes}") from None
-        if all(value.dtype == float for value in at.values()):
+        if all(map(fits_floats, at.values())):
             # Floats that overflow or underflow could give too small a number; balls cannot.
             with contextlib.suppress(FloatingPointError), np.errstate(all="raise"):
                 return self._in_blocks(at, points.shape)
@@ -232,12 +249,12 @@ class Formula(Result):
         import numpy as np
 
         if math.prod(shape) <= _BLOCK:
-            return self.array(at)
+            return self.raised(self.array(at))
         rows = max(1, _BLOCK // math.prod(shape[1:]))
         cut = [x for x, value in at.items() if value.ndim == len(shape) and len(value) > 1]
         point, result = {x: value[()] for x, value in at.items()}, None
         for start in range(0, shape[0], rows):
-            block = self.array(point | {x: at[x][start : start + rows] for x in cut})
+            block = self.raised(self.array(point | {x: at[x][start : start + rows] for x in cut}))
             result = np.empty(shape, block.dtype) if result is None else result
             result[start : start + rows] = block
         return result

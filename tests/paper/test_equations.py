@@ -109,7 +109,44 @@ def test_exponents_over_arrays():
 def test_integer_arrays_give_the_scalar_results(name):
     equation, rest = sb.equation(name), {"t": 3, "R": 5, "lam": 0.001, "delta": 0.05, "zeta": 0.01}
     expected = [equation.evaluate(GIVEN, m=m, **rest) for m in (10**7, 10**12)]
-    assert equation.evaluate(GIVEN, m=np.array([10**7, 10**12]), **rest) == pytest.approx(expected, rel=1e-13)
+    assert equation.evaluate(GIVEN, m=np.array([10**7, 10**12]), **rest) == pytest.approx(expected, rel=1e-12)
+
+
+@given(points, st.floats(0, 300), st.floats(0.001, 0.999))
+def test_arrays_are_just_above_single_values(point, digits, share):
+    largest = value("gamma", point) * point["beta"]
+    point |= {"m": 10**digits, "lam": 10**-digits, "k": 3, "delta": share, "zeta": share * largest}
+    arrays = {name: [number] for name, number in point.items()}
+    for name in ("4.2", "prop4.3", "4.7", "4.8", "4.9", "cor4.1", "thm4.1"):
+        assert 1 <= value(name, arrays)[0] / value(name, point) < 1 + 1e-12, name
+
+
+def test_an_array_of_lambdas_stays_in_range():
+    lams = sb.equation("lambda").evaluate(GIVEN, m=[1, 4])
+    assert lams[0] == 1
+    assert 0.5 < lams[1] < 0.5 + 1e-12
+
+
+def test_a_fraction_beside_an_array_keeps_its_tie():
+    point = {"beta": [1, 1], "alpha": 1, "s": "1/2"}
+    tie = sympy.Rational(1, 324)
+    assert value("k0", point, zeta=[tie, tie - sympy.Rational(1, 10**30)]).tolist() == [2, 3]
+    assert value("k0", point, zeta="1/324").tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("change", [{"M": 100}, {"M": [1, 100]}, {"epsilon": 100}, {"alpha": 1}])
+def test_the_default_a3_does_not_outlive_its_constants(change):
+    without_a3, tau = sb.Assumptions(M=1, epsilon=0.1, s=1, c_s=1), sb.equation("4.5")
+    with pytest.raises(ValueError, match="needs a value for c_alpha"):
+        tau.evaluate(without_a3, m=100, t=3, R=1, **change)
+    assert tau.evaluate(without_a3, m=1, t=1, R=1, c_s=1) == pytest.approx(2 + 8 * (4.84 * 4 / 3) ** 0.5)
+
+
+def test_the_theorem_refuses_steps_that_need_not_fit_zeta():
+    point = {"m": 10**40, "delta": 0.05, "zeta": 1e-6, "k0": 0}
+    with pytest.raises(ValueError, match="works out k0"):
+        sb.equation("thm4.1").evaluate(GIVEN, **point)
+    assert sb.equation("c").evaluate(GIVEN, **point) == sb.equation("c").evaluate(GIVEN, delta=0.05, zeta=0.2)
 
 
 def test_a_huge_sample_does_not_underflow():

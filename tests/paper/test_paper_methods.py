@@ -1,6 +1,7 @@
 import dataclasses
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -95,6 +96,12 @@ def test_a_false_certificate_is_rejected(method, changes):
     bound = sb.bound(GIVEN, 10**9, method=method)
     with pytest.raises(InvalidCertificate):
         bound.verify(dataclasses.replace(bound.certificate, **changes))
+
+
+def test_a_tiny_term_is_not_rounded_away_in_print():
+    bound = sb.bound(GIVEN, 10**400, method="iterated", lam=0.01)
+    assert "≤ 0.04001" in str(bound)
+    assert not re.search(r"0\.04(?!001)", bound.latex())
 
 
 def test_derivations_fit_the_page(compile_latex):

@@ -65,17 +65,20 @@ def test_equations_are_rounded_up(name):
     inputs, outputs, _ = case(name)
     for key, equation in EQUATIONS.items():
         assert_just_above(sb.equation(equation).evaluate(**inputs), outputs[key])
-    at_k0 = inputs | {"t": outputs["t_thm"], "lam": outputs["lambda_thm"], "k": outputs["k0"]}
-    assert sb.equation("4.9").evaluate(**at_k0) == pytest.approx(float(outputs["R_k0"]), rel=1e-12)
+    # The table's t and λ are cut to 25 digits, so they are given exactly here.
+    m, delta, gamma = map(sympy.Rational, (inputs["m"], inputs["delta"], outputs["gamma"]))
+    at_k0 = inputs | {"t": sympy.log(3 * (outputs["k0"] + 1) / delta), "lam": m**-gamma, "k": outputs["k0"]}
+    assert_just_above(sb.equation("4.9").evaluate(**at_k0), outputs["R_k0"])
+    assert_just_above(sb.equation("4.9").evaluate(**at_k0 | {"k": [outputs["k0"]]})[0], outputs["R_k0"])
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name != "just below equality: k0=3"])
+@pytest.mark.parametrize("name", CASES)
 def test_arrays_agree(name):
     inputs, outputs, _ = case(name)
     arrays = {key: np.full(2, float(Fraction(value))) for key, value in inputs.items()}
     arrays |= {"beta": inputs["beta"], "zeta": inputs["zeta"]}
     for key, equation in EQUATIONS.items():
-        assert sb.equation(equation).evaluate(**arrays) == pytest.approx(float(outputs[key]), rel=1e-12), key
+        assert_just_above(sb.equation(equation).evaluate(**arrays)[0], outputs[key])
 
 
 @pytest.mark.parametrize("name", WITH_A_RATE)

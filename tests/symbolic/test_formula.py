@@ -50,7 +50,7 @@ def test_assumptions_supply_constants():
 
 def test_arrays_broadcast_without_overflow():
     values = INNER.evaluate(kappa=1, t=[[1], [2]], R=10**12, m=np.array([10**7, 10**12]))
-    assert values == pytest.approx(np.array([[1e-2 + 1e-7, 2e-12], [1e-2 + 2e-7, 3e-12]]), rel=1e-14)
+    assert values == pytest.approx(np.array([[1e-2 + 1e-7, 2e-12], [1e-2 + 2e-7, 3e-12]]), rel=1e-12)
     assert INNER.evaluate(kappa=1, t=1, R=1, m=[]).shape == (0,)
 
 
