@@ -96,6 +96,29 @@ def test_alpha_follows_the_density_at_the_edges(law, epsilon, alpha, mark):
     assert (found.alpha, found.basis.mark) == (alpha, mark)
 
 
+@pytest.mark.parametrize(
+    ("law", "epsilon", "shift"),
+    [
+        ({0: 1 - 1e-10, 1: 1e-10}, 0.1, 0.1),
+        ({-1: 0.5 - 1e-10, 1: 0.5 + 1e-10}, 0.1, 0.9),
+        (stats.truncnorm(-10, 20, -0.05, 0.01), 0.14, -0.01),
+        (stats.truncnorm(-40, 60, 0, 0.01), 0.3, 0),
+    ],
+)
+def test_tiny_masses_still_move_the_target(law, epsilon, shift):
+    # A problem takes a shorter reach when the shift is 0, so a false 0 would make c_α too small.
+    assert as_noise(law).constant_shift(epsilon) == pytest.approx(shift, abs=1e-9)
+
+
+def test_a_tie_that_rounding_breaks_keeps_its_midpoint():
+    law = {-1: 1 / 3, -0.5: 1 / 6, 0.5: 0.45, 3: 0.05}
+    noise = as_noise(law)
+    alpha, c_alpha, _ = noise.variance_bound(0.1, 1.2)
+    assert (alpha, noise.constant_shift(0.1), noise.growth(0.2, 0.1)) == (0, 0, 0)
+    seen = variance_ratio(law, 0.1, 1.2, 0)
+    assert seen <= c_alpha <= 1.001 * seen
+
+
 def test_the_limit_of_small_offsets_is_covered():
     # With ε = 0 and the density 3z²/2, E = u⁴/4 and S/u² → 1: the ratio S/√E tends to 2, its supremum.
     assert 2 <= as_noise(Notched(2, at=0, width=1)).variance_bound(0, 0.01).c_alpha < 2.002

@@ -14,8 +14,10 @@ from svmr_bounds.problems.noise.law import VarianceBound, rational
 from svmr_bounds.symbolic.exact import Value
 from svmr_solver.inputs import Array, finite
 
-# A slope of the risk below this is a tie that rounding has broken. It gets α = 0, which always holds.
+# A slope of the risk below this is too nearly flat to be of use. It gets α = 0, which always holds.
 TIE = 1e-9
+# Two masses that agree to one part in this many are equal: rounding has broken their tie.
+_BALANCE = 10**12
 
 
 def group_targets(groups: ArrayLike, y: ArrayLike, weights: ArrayLike, epsilon: Value) -> tuple[Array, Array]:
@@ -94,14 +96,16 @@ class PiecewiseRisk:
 
     def __init__(self, values: Sequence[int], weights: Sequence[int], tube: int) -> None:
         self.atoms, self.tube, self.total = list(zip(values, weights, strict=True)), tube, sum(weights)
-        slope, minimisers = -self.total, []
-        for kink, weight in sorted((z + side, weight) for z, weight in self.atoms for side in (-tube, tube)):
-            slope += weight
-            if slope >= 0:
+        # The risk's slope is the mass below the tube less the mass above it.
+        below, above, minimisers = 0, self.total, []
+        for kink, side, weight in sorted((z + s * tube, s, w) for z, w in self.atoms for s in (-1, 1)):
+            below, above = (below + weight, above) if side > 0 else (below, above - weight)
+            if (above - below) * _BALANCE <= above + below:
                 minimisers.append(kink)
-            if slope > 0:
+            if (below - above) * _BALANCE > above + below:
                 break
-        self.centre = (minimisers[0] + minimisers[-1]) // 2
+        self.lowest, self.highest = minimisers[0], minimisers[-1]
+        self.centre = (self.lowest + self.highest) // 2
 
     def corners(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
         """Yield u and the weighted sums of Δ and Δ², with centre + u at `first`, `last` and kinks between."""

@@ -51,6 +51,10 @@ class Continuous(Law):
             return middle
         cdf, room = self.cdf, np.maximum(self._span / 2 - e, 0)
         low, high = minimisers(lambda t: cdf(t - e) + cdf(t + e) - 1, middle - room, middle + room, 1e-12)
+        if self.density and e.size == 1 and room.item() > 0:
+            # Floats cannot weigh two tiny tails, and the reach of A3 is measured from this point.
+            first, last = self.density.minimiser(Fraction(str(e.item())))
+            return np.clip((low + high) / 2, float(first), float(last))
         return (low + high) / 2
 
     def risk(self, e: Array, t: Array) -> Array:

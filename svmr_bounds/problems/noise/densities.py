@@ -14,7 +14,7 @@ from scipy import stats
 from svmr_bounds.problems.noise.distribution import Distribution
 from svmr_bounds.problems.noise.law import rational
 from svmr_bounds.problems.noise.notched import NotchedFamily
-from svmr_bounds.symbolic.balls import ball, power
+from svmr_bounds.symbolic.balls import ball, power, precise
 
 Integrals = tuple[arb, arb, arb]
 ZERO, ONE = Fraction(0), Fraction(1)
@@ -142,6 +142,18 @@ class Density:
                 part = piece.integrals(z)
                 total = total[0] + weight * part[0], total[1] + weight * part[1], total[2] + weight * part[2]
         return total
+
+    @precise()
+    def minimiser(self, e: Fraction) -> tuple[Fraction, Fraction]:
+        """Enclose the minimiser of E V(Z, t), which is unique for a tube no wider than the support."""
+        low, high, mirror = self.low + e, self.high - e, self.mirror()
+        if self.is_symmetric:
+            return (low + high) / 2, (low + high) / 2
+        for _ in range(32):
+            t = low + (high - low) * Fraction(509, 1024)  # off centre: a root hit exactly has no sign
+            slope = self.integrals(t - e)[0] - mirror.integrals(-t - e)[0]  # each tail to full precision
+            low, high = (t if slope < 0 else low), (t if slope > 0 else high)
+        return low, high
 
     def floor(self, start: Fraction, stop: Fraction, order: Fraction = ZERO) -> arb:
         """Bound density(z) / (z − start)^order from below on (start, stop); an order needs a notch there."""

@@ -54,11 +54,15 @@ class Discrete(Law):
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         return rng.choice(self.values, size, p=self.probabilities)
 
+    def minimisers(self, e: float) -> tuple[Fraction, Fraction]:
+        """Return the least and the largest minimiser of E V(Z, t), exactly."""
+        risk, _, step = self._exact_risk(Fraction(str(e)), Fraction(0), Fraction(1))
+        return risk.lowest * step, risk.highest * step
+
     def centre(self, e: Array) -> Array:
         tubes = e.reshape(-1, 1)
-        if len(tubes) == 1:
-            groups = np.zeros(len(self.values), dtype=int)
-            return np.full_like(e, np.mean(group_targets(groups, self.values, self._weights, tubes[0, 0])))
+        if len(tubes) == 1:  # the reach of A3 is measured from this point, so it must be the exact one
+            return np.full_like(e, float(sum(self.minimisers(tubes[0, 0])) / 2))
         # Dividing the values by e makes each tube one group, with ε = 1.
         groups = np.repeat(np.arange(len(tubes)), len(self.values))
         ends = group_targets(groups, (self.values / tubes).ravel(), np.tile(self._weights, len(tubes)), 1)
@@ -114,7 +118,7 @@ class Discrete(Law):
             risk, offset, step = self._exact_risk(epsilon, w, scales[0])
             corners = risk.corners(risk.centre - offset, risk.centre + offset)
             h = min(Fraction(2 * excess, u * u) for u, excess, _ in corners if u) / (step * risk.total)
-        return lower(ball(h)) if h else 0.0
+        return lower(ball(h)) if h > 0 else 0.0
 
     def largest_density(self) -> float:
         return np.inf

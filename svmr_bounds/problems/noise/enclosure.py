@@ -18,8 +18,6 @@ from svmr_bounds.problems.noise.law import Scales
 from svmr_bounds.problems.noise.moments import moments
 from svmr_bounds.symbolic.balls import ball, precise, upper
 
-Span = tuple[Fraction, Fraction]
-
 _TOLERANCE = 5e-4
 _MAX_SPLITS = 400
 
@@ -111,7 +109,7 @@ class _Side:
     def __init__(self, density: Density, epsilon: Fraction, order: Fraction) -> None:
         self.density, self.epsilon, self.order = density, epsilon, order
         self.integrals = cache(density.integrals)
-        self.centre = cache(self._centre)
+        self.centre = cache(density.minimiser)
 
     def cell(self, near: Fraction, far: Fraction, scales: Scales) -> Cell:
         density, order = self.density, self.order
@@ -130,14 +128,3 @@ class _Side:
         tail = ball(far + 4 * (a[1] - density.low)) if is_rising else arb.pos_inf()
         curve = floor / ball((order + 1) * (order + 2))
         return Cell(near, far, scales, edge_drift, chance, moment, curve, excess, tail)
-
-    def _centre(self, e: Fraction) -> Span:
-        """Enclose the minimiser, which is unique for a tube no wider than the support."""
-        low, high = self.density.low + e, self.density.high - e
-        if self.density.is_symmetric:
-            return (low + high) / 2, (low + high) / 2
-        for _ in range(32):
-            t = low + (high - low) * Fraction(509, 1024)  # off centre: a root hit exactly has no sign
-            slope = self.integrals(t - e)[0] + self.integrals(t + e)[0] - 1
-            low, high = (t if slope < 0 else low), (t if slope > 0 else high)
-        return low, high

@@ -5,7 +5,6 @@ Notation, as in docs/proofs/noise.md: with a tube of half-width e and t the mini
 """
 
 from abc import ABC, abstractmethod
-from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 import sympy
 
 from svmr_bounds.paper.assumptions import Basis, Mark
+from svmr_bounds.symbolic.balls import ball, round_up
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver.inputs import Array
 
@@ -31,8 +31,7 @@ class VarianceBound(NamedTuple):
         cls, alpha: Fraction | int, c_alpha: Fraction | float, mark: Mark, reason: str
     ) -> "VarianceBound":
         """Round c_α up to five figures. Where S vanishes any c_α will do, and a tiny one stands in for 0."""
-        top = Context(5, ROUND_CEILING).divide(*(c_alpha or Fraction(1, 10**12)).as_integer_ratio())
-        return cls(sympy.Rational(alpha), sympy.Rational(Fraction(top)), Basis(mark, reason))
+        return cls(sympy.Rational(alpha), round_up(ball(c_alpha or 1e-12)), Basis(mark, reason))
 
 
 def rational(value: Value, name: str, **limits: Any) -> Fraction:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from svmr_bounds.problems.noise.atoms import group_targets
 from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.distribution import Distribution, read_law
 from svmr_bounds.problems.noise.law import rational
@@ -75,13 +74,12 @@ def target_function(law: Any, epsilon: Value) -> Target:
     tube = float(rational(epsilon, "epsilon", at_least=0))
     source = read_law(law, "law")
     if isinstance(source, Discrete):
-        groups = np.zeros(len(source.values), dtype=int)
-        (low,), (high,) = group_targets(groups, source.values, source.probabilities, tube)
+        low, high = map(float, source.minimisers(tube))
         spread = tube + np.diff(source.values).min(initial=1 + abs(low))
     else:
         low, high, spread = _search(source, tube)
     digits = 12 - math.floor(math.log10(spread))
-    return Target(round(float(low), digits) + 0.0, round(float(high), digits) + 0.0)
+    return Target(round(low, digits) + 0.0, round(high, digits) + 0.0)
 
 
 def _search(source: Distribution, tube: float) -> tuple[float, float, float]:
