@@ -26,6 +26,8 @@ MORE = [
     (kernels.Custom(kernels.Gaussian(10)), INTERVAL),
     (kernels.Custom(kernels.Polynomial(2)), SQUARE),
     (kernels.Linear(), ROWS),
+    (kernels.Gaussian(1e-3), ROWS * [100, 0]),
+    (kernels.Gaussian(1e-300), Box(0, 1e151)),
     (kernels.Gaussian(1), ROWS),
     (kernels.Matern(0.5), ROWS),
     (kernels.Brownian(), ROWS[:, :1]),
@@ -144,6 +146,30 @@ def test_a_box_profile_stops_at_the_radius_that_its_grid_resolves():
     assert (found.s, found.c_s, found.bases["entropy"].mark) == (None, None, "computed")
     assert found.entropy([1e-9, 0, np.nan]).tolist() == [np.inf] * 3
     assert 2 * np.log(1e3) - 1 < found.entropy(1e-3) < 2 * np.log(1e3) + 5  # two dimensions
+
+
+@pytest.mark.parametrize("dimension", [9, 20])
+def test_kappa_sees_a_peak_that_the_corners_miss(dimension):
+    def bump(X):
+        return 0.01 + np.sin(np.pi * X).prod(axis=1)
+
+    cube = Box([0] * dimension, [1] * dimension)
+    assert 1.01 <= capacity(lambda X, Z: np.outer(bump(X), bump(Z)), cube).kappa < 1.6
+
+
+@pytest.mark.parametrize("order", [0.5000000000000006, 1e300])
+def test_kappa_covers_the_periodic_kernel_at_extreme_orders(order):
+    kernel = kernels.PeriodicSobolev(order)
+    assert 1 <= capacity(kernel, INTERVAL).kappa ** 2 / kernel.diagonal([0])[0] < 1.001
+
+
+def test_a_kernel_that_gives_nan_is_refused():
+    class Broken(kernels.Linear):
+        def between(self, X, Z):
+            return np.where(X == Z.T, 1, np.nan)
+
+    with pytest.raises(ValueError, match="kernel's values"):
+        capacity(Broken(), INTERVAL)
 
 
 def test_a_subclass_does_not_inherit_a_proof():

@@ -16,6 +16,7 @@ from svmr_bounds.problems.capacity.cholesky import points_entropy
 from svmr_bounds.problems.capacity.families import Family, family, finite_dimension, largest_diagonal
 from svmr_bounds.problems.capacity.ladder import MARGIN, RUNGS, Entropy, Ladder
 from svmr_bounds.problems.domain import Box
+from svmr_bounds.problems.extremes import searched_range
 from svmr_bounds.symbolic.balls import ball, precise, round_up, upper
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import kernels
@@ -94,10 +95,12 @@ def _on_box(kernel: kernels.Kernel, box: Box, s: sympy.Expr | None) -> Capacity:
 
     error = math.inf if box.dimension > grid.MAX_DIMENSION else grid.interpolation_error(kernel, box)
     if square is None:
-        on_grid = math.sqrt(max(kernel.diagonal(grid.grid(box)).max(), 0))
-        square = arb(min(on_grid + error, grid.SAFETY * on_grid)) ** 2
+        # In many dimensions the grid is little more than the corners.
+        searched = float(searched_range(kernel.diagonal, box).high)
+        seen = math.sqrt(max(kernel.diagonal(grid.grid(box)).max(), searched, 0))
+        square = arb(min(seen + error, grid.SAFETY * seen)) ** 2
         bases["kappa"] = Basis(
-            "computed", "the largest K(x, x) on a grid, with a margin for the points between"
+            "computed", "the largest K(x, x) that a search finds, with a margin for what it misses"
         )
     kappa = _root(square)
     ladder = _ladder(kappa)

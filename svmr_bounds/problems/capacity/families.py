@@ -20,6 +20,8 @@ from svmr_solver.inputs import Array
 SMALL_S = Fraction(1, 10)
 MIN_ORDER = 0.50001  # nearer to 1/2, rounding in order − 1/2 could exceed the margin
 MAX_ORDER = 20
+# Limits on a side, in the kernel's own unit of length. A shorter side is lengthened, which is safe.
+_SHORTEST, _LONGEST = 1e-6, 1e50
 
 
 class Family(NamedTuple):
@@ -50,19 +52,18 @@ def family(kernel: kernels.Kernel, low: Array, high: Array) -> Family | None:
             r = min(order, MAX_ORDER)  # a smoother kernel's ball lies inside
             reason = "small balls of a random Fourier series"
             return Family(partial(sobolev.periodic, order=r), 1 / Fraction(repr(r)), True, reason)
-        case kernels.Matern(nu=nu) if len(sides) == 1 and kernel.rate * sides[0] < 1e50:
-            entropy = partial(sobolev.matern, nu=nu, rate=max(kernel.rate * sides[0], 1e-6))
+        case kernels.Matern(nu=nu) if len(sides) == 1 and sides[0] < _LONGEST / kernel.rate:
+            entropy = partial(sobolev.matern, nu=nu, rate=max(kernel.rate * sides[0], _SHORTEST))
             return Family(
                 entropy,
                 1 / Fraction(nu + 0.5),
                 True,
                 f"its unit ball lies in a Sobolev ball of order {nu + 0.5:g}",
             )
-        case kernels.Gaussian(gamma=gamma):
+        case kernels.Gaussian(gamma=gamma) if sides.max() < _LONGEST / math.sqrt(gamma):
+            entropy = partial(gaussian, sides=np.maximum(math.sqrt(gamma) * sides, _SHORTEST))
             s = min(len(sides) * SMALL_S, Fraction(1))
-            return Family(
-                partial(gaussian, gamma=gamma, sides=sides), s, False, "volumes in the Taylor basis"
-            )
+            return Family(entropy, s, False, "volumes in the Taylor basis")
         case kernels.Linear():
             return finite_dimension(len(sides))
         case kernels.Polynomial(degree=degree, coef0=coef0):
@@ -95,7 +96,8 @@ def largest_diagonal(kernel: kernels.Kernel, low: Array, high: Array) -> arb | N
         case kernels.Brownian():
             return ball(_decimal(high[0]))
         case kernels.PeriodicSobolev(order=order):
-            exponent = 2 * ball(_decimal(order))
+            # K(x, x) falls as the order grows, near 1/2 so steeply that a float and its decimal differ.
+            exponent = 2 * ball(min(_decimal(order), Fraction(order), Fraction(MAX_ORDER)))
             return 1 + 2 * exponent.zeta() / (2 * arb.pi()) ** exponent
         case kernels.Linear():
             return ball(radius)

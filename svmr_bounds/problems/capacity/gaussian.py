@@ -15,10 +15,10 @@ _MAX_MEAN = 64
 _MAX_COUNT = 1e200
 
 
-def gaussian(ladder: Ladder, gamma: float, sides: Array) -> tuple[Array, Tail]:
-    """Return the entropy of the unit ball on a box with the sides given."""
+def gaussian(ladder: Ladder, sides: Array) -> tuple[Array, Tail]:
+    """Return the entropy of the unit ball for γ = 1, on a box with the sides given."""
     dimension, entropy, tails = len(sides), np.full(RUNGS, np.inf), []
-    for tiles, mean in _tilings(gamma, sides):
+    for tiles, mean in _tilings(sides):
         entropy = np.minimum(entropy, tiles * ellipsoid_entropy(ladder, _degrees(mean, dimension)))
         depth = math.log(2 / ladder.floor)
         degree = next(
@@ -29,12 +29,12 @@ def gaussian(ladder: Ladder, gamma: float, sides: Array) -> tuple[Array, Tail]:
     return entropy, min(tails)
 
 
-def _tilings(gamma: float, sides: Array) -> Iterator[tuple[float, float]]:
-    """Yield a number of equal tiles and the largest 2γ‖x − centre‖² on one. A narrow kernel needs many."""
-    length = min(sides.max(), math.sqrt(2 * _MAX_MEAN / (gamma * len(sides))))
+def _tilings(sides: Array) -> Iterator[tuple[float, float]]:
+    """Yield a number of equal tiles and the largest 2‖x − centre‖² on one. A narrow kernel needs many."""
+    length = min(sides.max(), math.sqrt(2 * _MAX_MEAN / len(sides)))
     while True:
         cuts = np.ceil(sides / length)
-        mean = max(gamma * float(np.sum((sides / cuts) ** 2)) / 2 * (1 + MARGIN), 1e-12)
+        mean = float(np.sum((sides / cuts) ** 2)) / 2 * (1 + MARGIN)
         yield math.prod(cuts.tolist()), mean
         if mean < 2:
             return

@@ -7,7 +7,7 @@ import numpy as np
 from svmr_bounds.problems.capacity.cholesky import points_entropy
 from svmr_bounds.problems.capacity.ladder import RUNGS, Ladder
 from svmr_bounds.problems.domain import Box
-from svmr_solver.inputs import Array
+from svmr_solver.inputs import Array, finite
 from svmr_solver.kernels import Kernel
 
 _POINTS = 2**14
@@ -42,7 +42,7 @@ def interpolation_error(kernel: Kernel, box: Box) -> float:
         vertices = corner + np.tri(box.dimension + 1, box.dimension, -1)[:, np.argsort(order)]
         weights = np.append(-np.diff(offset[order], prepend=1, append=0), -1)
         points = box.place(np.vstack([vertices, corner + offset]) / cells)
-        gram = kernel.between(points, points)
+        gram = finite(kernel.between(points, points), "the kernel's values")
         worst = max(worst, weights @ gram @ weights + 1e-14 * gram.max())
     return SAFETY * math.sqrt(worst)
 
