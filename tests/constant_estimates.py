@@ -1,14 +1,10 @@
-"""Direct lower estimates of the constants of A2 and A3. They share no code with the library's bounds.
-
-Run this file to print the tables of docs/proofs/noise.md and docs/proofs/capacity.md.
-"""
+"""Direct lower estimates of the constants of A2 and A3. They share no code with the library's bounds."""
 
 import numpy as np
 from scipy import linalg, optimize, special, stats
 
-from svmr_bounds.problems.capacity import capacity
 from svmr_bounds.problems.domain import Box
-from svmr_bounds.problems.noise import Notched, Scaled, as_noise
+from svmr_bounds.problems.noise import Notched
 from svmr_solver import kernels
 
 NOISES = {
@@ -24,12 +20,6 @@ NOISES = {
     "±0.5, equal chances": {-0.5: 0.5, 0.5: 0.5},
     "truncated exponential": stats.truncexpon(3, scale=0.2),
     "raised cosine": stats.cosine(scale=0.15),
-}
-SCALED = {
-    "uniform on [−0.5, 0.5]": (0.4, 1),
-    "Beta(2, 5)": (0.05, 1),
-    "±0.5, chances 0.3 and 0.7": (0.4, 1),
-    "raised cosine": (0.4, 1),
 }
 
 INTERVAL, SQUARE = Box(0, 1), Box([0, 0], [1, 1])
@@ -123,32 +113,3 @@ def packing_bound(kernel, domain, radius, tries=1500):
     while len(values):
         values, count = values[np.abs(values - values[0]).max(axis=1) > 2 * radius], count + 1
     return np.log(count)
-
-
-def print_tables():
-    print("| Noise | Mark | α | c_α | Estimate | Ratio |\n|---|---|---|---|---|---|")
-    for name, between in [(name, None) for name in NOISES] + list(SCALED.items()):
-        law = NOISES[name]
-        noise = Scaled(law, np.ravel, between) if between else as_noise(law)
-        alpha, c, basis = noise.variance_bound(0.1, 1.2)
-        seen = variance_ratio(law, 0.1, 1.2, float(alpha), np.linspace(*between, 9) if between else (1,))
-        label = f"{name}, σ from {between[0]} to {between[1]}" if between else name
-        print(f"| {label} | {basis.mark} | {alpha} | {float(c):.5g} | {seen:.4f} | {c / seen:.3f} |")
-
-    print("\n| Kernel | Profile | s | c_s | Ratio | log N(0.1) | Ratio | log N(0.01) | Ratio |")
-    print("|---" * 9 + "|")
-    radii = np.append([0.1, 0.01], np.geomspace(1e-12, 1, 300))
-    for name, (kernel, domain) in SPACES.items():
-        found, seen = capacity(kernel, domain), volume_bound(kernel, domain, radii)
-        law = "none | | "
-        if found.s:
-            ratio = float(found.c_s) / (seen * radii ** float(found.s)).max()
-            law = f"{found.s} | {float(found.c_s):.5g} | {ratio:.1f}"
-        profile = " | ".join(
-            f"{h:.0f} | {h / low:.1f}" for h, low in zip(found.entropy(radii[:2]), seen, strict=False)
-        )
-        print(f"| {name} | {found.bases['entropy'].mark} | {law} | {profile} |")
-
-
-if __name__ == "__main__":
-    print_tables()

@@ -1,0 +1,50 @@
+"""How far the constants of A3 and A2 lie above direct lower estimates, which are those of the tests.
+
+Run ``PYTHONPATH=tests python benchmarks/constants.py``.
+"""
+
+import numpy as np
+from constant_estimates import NOISES, SPACES, variance_ratio, volume_bound
+
+from svmr_bounds.problems.capacity import capacity
+from svmr_bounds.problems.noise import Scaled, as_noise
+
+SCALED = {
+    "uniform on [−0.5, 0.5]": (0.4, 1),
+    "Beta(2, 5)": (0.05, 1),
+    "±0.5, chances 0.3 and 0.7": (0.4, 1),
+    "raised cosine": (0.4, 1),
+}
+
+
+def noise_table():
+    print("| Noise | Mark | α | c_α | Estimate | Ratio |\n|---|---|---|---|---|---|")
+    for name, between in [(name, None) for name in NOISES] + list(SCALED.items()):
+        law = NOISES[name]
+        noise = Scaled(law, np.ravel, between) if between else as_noise(law)
+        alpha, c, basis = noise.variance_bound(0.1, 1.2)
+        seen = variance_ratio(law, 0.1, 1.2, float(alpha), np.linspace(*between, 9) if between else (1,))
+        label = f"{name}, σ from {between[0]} to {between[1]}" if between else name
+        print(f"| {label} | {basis.mark} | {alpha} | {float(c):.5g} | {seen:.4f} | {c / seen:.3f} |")
+
+
+def capacity_table():
+    print("| Kernel | Profile | s | c_s | Ratio | log N(0.1) | Ratio | log N(0.01) | Ratio |")
+    print("|---" * 9 + "|")
+    radii = np.append([0.1, 0.01], np.geomspace(1e-12, 1, 300))
+    for name, (kernel, domain) in SPACES.items():
+        found, seen = capacity(kernel, domain), volume_bound(kernel, domain, radii)
+        law = "none | | "
+        if found.s:
+            ratio = float(found.c_s) / (seen * radii ** float(found.s)).max()
+            law = f"{found.s} | {float(found.c_s):.5g} | {ratio:.1f}"
+        profile = " | ".join(
+            f"{h:.0f} | {h / low:.1f}" for h, low in zip(found.entropy(radii[:2]), seen, strict=False)
+        )
+        print(f"| {name} | {found.bases['entropy'].mark} | {law} | {profile} |")
+
+
+if __name__ == "__main__":
+    noise_table()
+    print()
+    capacity_table()
