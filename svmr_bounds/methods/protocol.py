@@ -49,7 +49,7 @@ class Query:
 class Verified:
     """What a certificate proves: at `lam`, the excess risk is at most the sum of `terms`.
 
-    `rests_on` names the assumptions used, as keys of `Assumptions.bases`.
+    `rests_on` names the assumptions used, as keys of `Assumptions.bases`. "M" goes without saying.
     """
 
     lam: sympy.Expr

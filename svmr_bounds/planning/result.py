@@ -11,7 +11,7 @@ from typing import Any
 import sympy
 from flint import arb
 
-from svmr_bounds.methods.protocol import NotApplicable, Query, require
+from svmr_bounds.methods.protocol import InvalidCertificate, NotApplicable, Query, require
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.methods.search import LAM_DIGITS
 from svmr_bounds.paper.assumptions import Assumptions, Mark
@@ -69,7 +69,9 @@ class Bound(Result):
                 raise NotApplicable("gives no bound within the range of floats")
             terms = {name: upper(term) for name, term in verified.terms.items()}
             shares = {name: float(term / total) for name, term in verified.terms.items()}
-        return cls(value, method, verified.lam, terms, shares, verified.rests_on, certificate, query)
+        # Every bound is on the clipped fit, and clipping is harmless only if |y| ≤ M.
+        rests_on = tuple(dict.fromkeys(("M", *verified.rests_on)))
+        return cls(value, method, verified.lam, terms, shares, rests_on, certificate, query)
 
     def verify(self, certificate: Any = None) -> float:
         """Check the certificate again, or another in its place, and return the value that it proves.
@@ -78,7 +80,12 @@ class Bound(Result):
         """
         certificate = self.certificate if certificate is None else certificate
         require(type(certificate) is type(self.certificate), f"it is not one of the {self.method} method")
-        proven = self.from_certificate(self.method, self.query, certificate)
+        try:
+            proven = self.from_certificate(self.method, self.query, certificate)
+        except InvalidCertificate:
+            raise
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise InvalidCertificate(f"the certificate is not valid: {error}") from error
         require(proven.exact_lam == self.exact_lam, "it is for another λ")
         require(proven.value <= self.value, f"it proves {proven.value!r}, not {self.value!r}")
         return proven.value

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import sympy
 
+from svmr_bounds.paper.propositions import EXCESS
 from svmr_bounds.planning.queries import PROOF_DIGITS, leading
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math, decimal, escape
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from svmr_bounds.planning.result import Bound
 
 _HYPOTHESES = {
-    "M": r"$|y| \le M$ with <M>",
+    "M": r"$|y| \le M$",
     "kappa": r"$K(x, x) \le \kappa^2$ with <kappa>",
     "A1": r"(A1) $D(\lambda) \le c_\beta \lambda^\beta$ with <beta> and <c_beta>",
     "approximation": r"$D(\lambda)$ is at most the given approximation profile",
@@ -37,21 +38,23 @@ def size(m: int) -> Math:
 
 def claim(value: float) -> str:
     """Return the inequality that a bound asserts, without delimiters."""
-    excess = r"\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*)"
-    return rf"{excess} \le {decimal(value, up=True).tex}"
+    return rf"{EXCESS.tex} \le {decimal(value, up=True).tex}"
 
 
 def theorem(bound: Bound, steps: Sequence[str]) -> str:
     """Return the theorem and its proof."""
     given, m = bound.assumptions, leading(bound.m, PROOF_DIGITS)
-    hypotheses = ";\n".join(rf"\item {text}" for name, text in _HYPOTHESES.items() if name in bound.rests_on)
+    texts = _HYPOTHESES | {"M": _HYPOTHESES["M"] + " with <M>" * given.M.is_number}
+    hypotheses = ";\n".join(rf"\item {text}" for name, text in texts.items() if name in bound.rests_on)
     hypotheses = re.sub(r"<(\w+)>", lambda name: _value(name[1], getattr(given, name[1])), hypotheses)
     tube = f" with {_value('epsilon', given.epsilon)}" if given.epsilon.is_number else ""
     relation = "=" if m == bound.m else r"\ge"
     lines = [
         r"\ifdefined\theorem\else\newtheorem{theorem}{Theorem}\fi",
         r"\begin{theorem}",
-        rf"Let $V$ be the $\varepsilon$-insensitive loss{tube}, and suppose that",
+        rf"Let $V$ be the $\varepsilon$-insensitive loss{tube}, "
+        r"and let $\pi$ clip to $[-M - \varepsilon, M + \varepsilon]$. "
+        r"Suppose that the $m$ samples are independent with one law, and that",
         r"\begin{itemize}",
         f"{hypotheses}.",
         r"\end{itemize}",

@@ -143,6 +143,30 @@ def test_a_tampered_certificate_is_rejected(tamper, reason):
         forge(b, **tamper(b.certificate))
 
 
+@pytest.mark.parametrize("bad", [math.nan, -math.inf, -1, 0, Decimal("Infinity"), sympy.nan, None], ids=repr)
+@pytest.mark.parametrize("alpha", [0, 1])
+def test_no_entry_of_a_certificate_may_be_nonsense(bad, alpha):
+    b = chaining(10**5, alpha=alpha)
+    for name, old in vars(b.certificate).items():
+        is_tuple = isinstance(old, tuple)
+        for new in [(bad, *old[1:]), (old[0], bad, *old[2:]), (*old, bad)] if is_tuple else [bad]:
+            with pytest.raises(InvalidCertificate):
+                b.verify(dataclasses.replace(b.certificate, **{name: new}))
+
+
+def test_an_entropy_too_steep_to_evaluate_leaves_the_other_methods():
+    given = sb.Assumptions(**REFERENCE | {"s": "1e400", "kappa": 10**6})
+    table = sb.compare(given, 10**20)
+    assert table.best.method == "convex"
+    assert "log N(η)" in table["chaining"]
+
+
+def test_markovs_inequality_gets_most_of_delta():
+    b = chaining(10**6, beta=0.1, s=0.2)
+    assert b.value < 0.06
+    assert b.terms["approximation"] + b.terms["comparison"] > b.terms["approximation"] / 0.05
+
+
 def test_a_certificate_for_another_lam_is_rejected():
     b = chaining(10**5, lam=0.01)
     with pytest.raises(InvalidCertificate, match="not the one asked for"):

@@ -91,6 +91,14 @@ def test_the_mark_is_the_weakest_of_those_used(known, method):
         assert marked.mark == ("computed" if name in b.rests_on else "proven")
 
 
+def test_every_bound_rests_on_the_range_that_it_clips_to(known, method):
+    proven = dict.fromkeys([*known.bases, "approximation"], Basis("proven", "for the test"))
+    doubted = known.replace(bases=proven | {"M": Basis("assumed", "for the test")})
+    b = sb.bound(doubted, 10**5, method=method)
+    assert b.mark == "assumed"
+    assert r"$|y| \le M$ with $M = " in b.latex()
+
+
 def test_the_latex_compiles_and_stays_on_the_page(known, method, compile_latex):
     theorems = [sb.bound(known, m, method=method).latex() for m in (10**4, 10**400)]
     assert all(theorem.isascii() for theorem in theorems)

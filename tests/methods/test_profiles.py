@@ -54,6 +54,13 @@ def test_an_entropy_that_is_infinite_below_a_floor_stops_the_chain_there():
     assert 0.02 < b.value < 0.025
 
 
+@pytest.mark.parametrize("floor", np.exp([-3, -4, -5, -6]))
+def test_a_scale_at_the_floor_is_not_rounded_below_it(floor):
+    b = chaining(10**12, beta=1, c_beta=1, entropy=lambda eta: np.where(eta >= floor, 50.0, np.inf))
+    assert min(b.certificate.scales) >= floor
+    assert b.value < 1.5 * (2 * floor)
+
+
 @pytest.mark.parametrize("method", ["convex", "chaining"])
 def test_an_approximation_error_that_does_not_vanish_is_the_limit(method):
     given = sb.Assumptions(**REST, approximation=lambda lam: 0.1 + lam, entropy=lambda eta: np.log1p(2 / eta))

@@ -2,15 +2,18 @@
 
 import dataclasses
 import math
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
+import sympy
 from flint import arb
 from one_input import OneInput
 from scipy.stats import binom
 
 import svmr_bounds as sb
-from svmr_bounds.methods.chaining.checker import comparisons
+from svmr_bounds.methods.chaining.checker import ChainingCertificate, comparisons, inequality
 from svmr_bounds.planning.queries import ask
 
 
@@ -94,6 +97,27 @@ def test_chaining_holds_where_the_entropy_is_all_that_matters(n):
     assert sb.bound(false, m, delta, method="chaining", lam=lam).value < quantile
 
 
+@pytest.mark.parametrize(
+    ("scales", "closest"),
+    [(["0.001"], 0.1), (["1", "0.2", "0.04", "0.008", "0.0002"], 0.02)],
+    ids=["net", "links"],
+)
+def test_the_uniform_deviation_is_above_its_simulated_quantile(scales, closest):
+    """With K = I on n inputs and y = ±1 at random, the ball of radius √n holds every choice of signs."""
+    n, m, half = 100, 10**4, Fraction(1, 2)
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(m, np.full(2 * n, 0.5 / n), size=2000)
+    quantile = np.quantile(np.abs(counts[:, :n] - counts[:, n:]).sum(axis=1) / m, 0.975)
+    given = sb.Assumptions(
+        M=1, kappa=1, beta=1, c_beta=1, alpha=0, c_alpha=1, entropy=lambda eta: n * np.log1p(1 / eta)
+    )
+    one_shell = ChainingCertificate(
+        sympy.Rational(1, 99), tuple(map(Decimal, scales)), (Decimal(10),), half, half, Decimal(0)
+    )
+    known = inequality(ask(given, m, 0.05), one_shell)
+    assert closest < quantile / float(known.factor + known.constant + known.shells) <= 1
+
+
 @pytest.mark.parametrize(("expected", "penalty"), [(0.053, 0.02), (10, 0.5)], ids=["Markov", "Bernstein"])
 def test_the_comparison_bound_is_nearly_attained_by_a_rare_overshoot(expected, penalty):
     """With K = xx′, y = 1 at x = h and rarely y = 0 at x = 1, f_λ(x) = x/h loses 1/h on each rare row."""
@@ -105,3 +129,29 @@ def test_the_comparison_bound_is_nearly_attained_by_a_rare_overshoot(expected, p
     query = ask(sb.Assumptions(M=1, kappa=1, alpha=1, c_alpha=2), m, delta)
     U = D + min(map(float, comparisons(query, arb(lam), arb(D), 1)))
     assert 0.7 * U < quantile <= U
+
+
+@pytest.mark.parametrize(
+    ("s", "n", "w", "variance", "floor", "slack", "gain"),
+    [
+        (1, 6e5, 0.08, math.pi**2 / 24e5, 0.062, 6.5, 191),
+        (2, 2e6, 0.23, math.pi / (1 + math.log(4e6 + 1)), 0.18, 2.7, 83),
+        (4, 2e6, 0.23, math.pi / (1 + math.log(4e6 + 1)), 0.18, 2.7, 83),
+    ],
+)
+def test_no_bound_is_below_the_loss_on_inputs_that_the_sample_misses(s, n, w, variance, floor, slack, gain):
+    """The problem of "How much is left to gain" in docs/bounds.md."""
+    m, lam = 10**6, np.geomspace(1e-20, 1, 2000)
+    height = np.minimum(0.9, w * variance / (2 * lam * n))
+    assert (w * (0.9 - height) + lam * n * height**2 / variance <= lam**0.1).all()
+    eta, t = math.sqrt(variance) * np.geomspace(1e-8, 1, 200), np.geomspace(1e-6, 50, 2000)[:, None]
+    assert ((t * variance / eta**2 + n / np.sinh(t)).min(axis=0) <= 1.0001 * math.pi / eta**s).all()
+    assert 0.9 * w * (1 - binom.ppf(0.99, m, w) / n) > floor
+
+    for alpha in (0, 0.5, 1):
+        given = sb.Assumptions(
+            M=1, epsilon=0.1, kappa=1, beta=0.1, c_beta=1, s=s, c_s="pi", alpha=alpha, c_alpha=2
+        )
+        table = sb.compare(given, m)
+        assert floor < table.best.value < slack * floor
+        assert table["iterated"].value < gain * floor

@@ -87,9 +87,7 @@ def inequality(query: Query, certificate: ChainingCertificate) -> Inequality:
     level, slope, sources = chain(query, certificate.scales, each)
     shells = reduce(arb.max, (slope * outer - lam * inner**2 for inner, outer in pairwise(radii)))
     constant, factor = 2 * M * level / (3 * m), (2 * c_alpha * level / m).sqrt()
-    return Inequality(
-        D, comparison, constant, shells, factor, alpha / 2, ("M", "kappa", source, *sources, "A3")
-    )
+    return Inequality(D, comparison, constant, shells, factor, alpha / 2, ("kappa", source, *sources, "A3"))
 
 
 def comparisons(query: Query, lam: arb, D: arb, share: Fraction) -> tuple[arb, arb]:

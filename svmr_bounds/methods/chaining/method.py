@@ -5,12 +5,11 @@ from __future__ import annotations
 from decimal import Decimal
 from fractions import Fraction
 
-from flint import arb
-
 from svmr_bounds.methods import profiles
 from svmr_bounds.methods.chaining import checker
 from svmr_bounds.methods.chaining.checker import ChainingCertificate
 from svmr_bounds.methods.chaining.optimiser import find_certificate
+from svmr_bounds.methods.derivation import above
 from svmr_bounds.methods.protocol import Method, Query, Verified, missing
 from svmr_bounds.symbolic.display import decimal
 from svmr_bounds.symbolic.latex import as_typed
@@ -41,8 +40,8 @@ class Chaining(Method[ChainingCertificate]):
         exponent = query.assumptions.alpha / 2
         power = "" if exponent == 0 else rf"\, x^{{{as_typed(exponent).tex}}}"
         scales, radii = _listed(r"\eta", 0, certificate.scales), _listed("R", 1, certificate.radii)
-        comparison = _above(known.approximation + known.comparison)
-        offset = _above(known.approximation + known.comparison + known.constant + known.shells)
+        comparison = above(known.approximation + known.comparison)
+        offset = above(known.approximation + known.comparison + known.constant + known.shells)
         return [
             r"Write $x$ for the excess risk. By Bernstein's or Markov's inequality, "
             r"except with probability "
@@ -54,7 +53,7 @@ class Chaining(Method[ChainingCertificate]):
             r"\[ \ell_j = t + \sum_{i \le j} \log \mathcal{N}(\eta_i), \qquad "
             r"S = \eta_0 \sqrt{\frac{2\ell_0}{m}} "
             r"+ \sum_{j=1}^J (\eta_{j-1} - \eta_j) \sqrt{\frac{2\ell_j}{m}} + 2\eta_J, \]"
-            rf"so that $\ell_0 \le {_above(level)}$ and $S \le {_above(slope)}$. "
+            rf"so that $\ell_0 \le {above(level)}$ and $S \le {above(slope)}$. "
             r"Apply Bernstein's inequality to the coarsest net and Hoeffding's to each link of the chain. "
             r"For a fixed $R$, except with probability $e^{-t}$, every $f$ with $\|f\|_K \le R$ and "
             r"excess risk $x_f$ has"
@@ -65,13 +64,9 @@ class Chaining(Method[ChainingCertificate]):
             r"$[R_{k-1}, R_k]$. As $f_{\mathbf{z},\lambda}$ minimises the empirical objective,"
             r"\begin{align*} x &\le U + \frac{2M\ell_0}{3m} + \max_k \, (S R_k - \lambda R_{k-1}^2) "
             r"+ \sqrt{\frac{2 c_\alpha \ell_0}{m}} \, x^{\alpha/2} \\ "
-            rf"&\le {offset} + {_above(known.factor)}{power}. \end{{align*}}"
+            rf"&\le {offset} + {above(known.factor)}{power}. \end{{align*}}"
             "Solving for $x$ before the constants are rounded gives the claim.",
         ]
-
-
-def _above(value: arb) -> str:
-    return decimal(Fraction(value.upper().str(30, radius=False)), up=True).tex
 
 
 def _of_delta(share: Fraction) -> str:

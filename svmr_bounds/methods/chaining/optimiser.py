@@ -18,11 +18,12 @@ import numpy as np
 from svmr_bounds.methods import profiles
 from svmr_bounds.methods.chaining import checker, shells
 from svmr_bounds.methods.chaining.nets import Indices, Nets, samples
-from svmr_bounds.methods.protocol import NotApplicable, Query
+from svmr_bounds.methods.protocol import InvalidCertificate, NotApplicable, Query
 from svmr_bounds.methods.search import Array, choose_lam, log, log_lam_range, minimise_each
 from svmr_bounds.symbolic.balls import precise
 
-_SHARE = Fraction(1, 2)  # of δ, for the comparison function
+# Of δ, for the comparison function: by Bernstein's inequality, and by Markov's, which pays 1/δ for it.
+_SHARES = (Fraction(1, 2), Fraction(15, 16))
 _LOG_2, _LOG_3 = math.log(2), math.log(3)
 
 
@@ -41,21 +42,31 @@ def find_certificate(query: Query) -> checker.ChainingCertificate:
         # Each of the two bounds on the comparison function has a valley of its own.
         bernstein, markov = _log_comparisons(query, log_lams)
         useful = [bernstein, markov] if (markov < bernstein).any() else [bernstein]
-        choices = [_Landscape(query, nets, log_lams, each).best() for each in useful]
+        choices = [
+            _Landscape(query, nets, log_lams, *each).best() for each in zip(useful, _SHARES, strict=False)
+        ]
         _, count, start = best = min(choices)
-        scales = tuple(map(_decimal, nets.log_scales(_t(query, [count])[0], start)))
-    share = (1 - _SHARE) / count
-    log_slope = float(checker.chain(query, scales, share)[1].log())
+        which = choices.index(best)
+        log_scales = nets.log_scales(_t(query, _SHARES[which], [count])[0], start)
+    # Rounded up, since a profile may be infinite just below the place where the search read it.
+    scales = tuple(_decimal(scale + 1e-10) for scale in log_scales)
+    share = (1 - _SHARES[which]) / count
+    try:
+        log_slope = float(checker.chain(query, scales, share)[1].log())
+    except InvalidCertificate as error:
+        raise NotApplicable("needs a bound on log N(η) that can be evaluated at its scales") from error
 
     def log_offset(log_lam: Array) -> Array:
-        comparison = _log_comparisons(query, log_lam)[choices.index(best)]
+        comparison = _log_comparisons(query, log_lam)[which]
         return np.asarray(np.logaddexp(comparison, _log_shells(query, count, log_slope, log_lam)))
 
     lam = choose_lam(query, log_offset)
     log_unit = log_slope - log(lam)
     log_top = (log(query.assumptions.M) - log(lam)) / 2 + 1e-10
     radii = tuple(_decimal(log_unit + radius) for radius in shells.log_radii(count, log_top - log_unit))
-    return _with_excess(query, checker.ChainingCertificate(lam, scales, radii, _SHARE, share, Decimal(0)))
+    return _with_excess(
+        query, checker.ChainingCertificate(lam, scales, radii, _SHARES[which], share, Decimal(0))
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +77,7 @@ class _Landscape:
     nets: Nets
     log_lams: Array
     log_comparison: Array
+    comparison_share: Fraction
 
     def best(self) -> _Choice:
         """Zoom in on the start, then walk downhill."""
@@ -87,7 +99,7 @@ class _Landscape:
 
     def _least(self, counts: Sequence[int], starts: Indices) -> _Choice:
         given = self.query.assumptions
-        log_rates, log_slopes = self.nets.best(_t(self.query, counts), starts)
+        log_rates, log_slopes = self.nets.best(_t(self.query, self.comparison_share, counts), starts)
 
         def log_offset(log_lam: Array) -> Array:
             rows = zip(counts, log_slopes[..., None], log_lam, strict=True)
@@ -111,8 +123,8 @@ def _log_lams(query: Query) -> Array:
     )
 
 
-def _t(query: Query, counts: Sequence[int]) -> Array:
-    return np.asarray(np.log(np.divide(counts, float(1 - _SHARE))) - log(query.delta))
+def _t(query: Query, comparison_share: Fraction, counts: Sequence[int]) -> Array:
+    return np.asarray(np.log(np.divide(counts, float(1 - comparison_share))) - log(query.delta))
 
 
 def _log_shells(query: Query, count: int, log_slope: Array | float, log_lam: Array) -> Array:
@@ -123,7 +135,8 @@ def _log_shells(query: Query, count: int, log_slope: Array | float, log_lam: Arr
 
 def _log_comparisons(query: Query, log_lam: Array) -> Array:
     """Return U by each of the checker's two inequalities, as two rows."""
-    given, log_risk = query.assumptions, math.log(_SHARE) + log(query.delta)
+    given = query.assumptions
+    t_bernstein, t_markov = (-math.log(share) - log(query.delta) for share in _SHARES)
 
     def bernstein(moment: Array, top: Array | float, t: float) -> Array:
         rate = math.log(t) - query.log_m
@@ -135,10 +148,10 @@ def _log_comparisons(query: Query, log_lam: Array) -> Array:
     whole = p * np.logaddexp(clipped / p, (math.log(2 / 5) + reach + D) / p)
     return np.array(
         [
-            np.logaddexp(bernstein(whole, np.logaddexp(log(given.M), reach), -log_risk), D),
+            np.logaddexp(bernstein(whole, np.logaddexp(log(given.M), reach), t_bernstein), D),
             np.logaddexp(
-                bernstein(clipped, _LOG_2 + log(given.M), math.log(8) - log_risk),
-                D + math.log(8 / 7) - log_risk,
+                bernstein(clipped, _LOG_2 + log(given.M), math.log(8) + t_markov),
+                D + math.log(8 / 7) + t_markov,
             ),
         ]
     )
