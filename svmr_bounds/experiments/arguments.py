@@ -1,5 +1,6 @@
 """The sample sizes and the λ of a study, from any of the forms in which users give them."""
 
+import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
@@ -17,12 +18,13 @@ Schedule = Value | Iterable[Value] | Callable[[int], Value] | None
 Choice: TypeAlias = sympy.Expr | Literal["method", "forecast"]
 
 MAX_DRAWN = 10**8
+MAX_RUNS = 10**6
 _LAM_RANGE = 1e-100, 1e100
 
 
 def sample_sizes(m: Sizes, *, finite: bool) -> list[int]:
     """Return the distinct sizes. A sample from a table is a vector of weights, so it can be far larger."""
-    sizes = [count(value, "m", at_most=MAX_SIZE if finite else MAX_DRAWN) for value in listed(m, "m")]
+    sizes = [count(_whole(value), "m", at_most=MAX_SIZE if finite else MAX_DRAWN) for value in listed(m, "m")]
     if len(set(sizes)) < len(sizes):
         raise ValueError(f"m must not repeat a size; got {reprlib.repr(sizes)}")
     return sizes
@@ -56,6 +58,13 @@ def lam_at(value: Value, m: int) -> sympy.Expr:
     if not _LAM_RANGE[0] <= lam <= _LAM_RANGE[1]:
         raise ValueError(f"lam must be in [1e-100, 1e100] to be simulated; got {sympy.N(lam, 3)}")
     return lam
+
+
+def _whole(value: Value) -> Value:
+    """Mend a float that misses a whole number by rounding, as those of `numpy.geomspace` do."""
+    if isinstance(value, float) and math.isclose(value, mended := float(f"{value:.12g}"), rel_tol=1e-14):
+        return value if value.is_integer() else mended
+    return value
 
 
 def listed(values: Any, name: str) -> list[Any]:

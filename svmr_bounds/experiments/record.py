@@ -31,7 +31,7 @@ class Run:
 
     def __post_init__(self) -> None:
         sizes = (self.repeat, self.low, self.gap, self.norm, self.quadrature or 0)
-        _require(min(sizes) >= 0, "a run has a negative measurement")
+        _require(min(sizes) >= 0 and max(sizes) <= 1e100, "a measurement is out of range")
         _require(self.low <= self.excess <= self.high, "an excess risk is outside its own limits")
 
 
@@ -99,7 +99,7 @@ class Size:
 
     def __post_init__(self) -> None:
         _require(1 <= self.m <= MAX_SIZE and 1 <= self.repeats <= MAX_REPEATS, "m or repeats is out of range")
-        _require(self.lam > 0 and self.tolerance > 0, "λ or the tolerance is not positive")
+        _require(0 < self.lam <= 1e100 and self.tolerance > 0, "λ or the tolerance is out of range")
         _require(
             self.tested.value is None or self.tested.is_at(self.lam), "the tested bound is for another λ"
         )

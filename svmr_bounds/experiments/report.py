@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from svmr_bounds.experiments.study import Study
 
 _SIGNATURE = "% A report of svmr-bounds."
+_TEXT_POINTS = 460
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage{amsmath,amssymb,amsthm,graphicx}
-\usepackage[margin=25mm]{geometry}
+\usepackage[margin=24mm]{geometry}
 \newtheorem{theorem}{Theorem}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
@@ -76,7 +77,7 @@ def _document(study: Study, summaries: Sequence[Summary], picture: str) -> str:
         _assumptions(record.assumptions),
         *_theorems(record, summaries),
         r"\subsection*{Observations}",
-        study.latex(),
+        tables.latex(summaries, _TEXT_POINTS),
         _prose(wording.caveats(record, summaries)),
         r"\subsection*{The slack in each step of the paper's proof}",
         study.steps().latex(),
@@ -140,13 +141,13 @@ def _assumptions(grounds: Sequence[Ground]) -> str:
             if name in _SYMBOLS
         )
         lines.append(
-            rf"\item{{}} {hypothesis}{values}. \emph{{{escape(ground.mark)}}}: {escape(ground.reason)}."
+            rf"\item{{}} {hypothesis}{values}. \emph{{{escape(ground.mark.capitalize())}}}: {escape(ground.reason)}."
         )
     return "\n".join([r"\begin{itemize}\setlength{\itemsep}{0pt}", *lines, r"\end{itemize}"]) if lines else ""
 
 
 def _constant(name: str, value: float) -> Math:
-    return tables.fraction(value) if name in _EXPONENTS else decimal(value, up=True)
+    return tables.fraction(value) if name in _EXPONENTS else decimal(value, 6)
 
 
 def _prose(sentences: Iterable[str]) -> str:

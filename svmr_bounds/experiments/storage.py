@@ -48,12 +48,15 @@ def add(path: Path, record: Record) -> None:
     if saved := read_any(path):
         refuse_other_study(path, record.differences(saved))
         record = record.merged(saved)
-    write(path, record)
+    if saved is None or record.sizes != saved.sizes:
+        write(path, record)
 
 
 def write(path: Path, record: Record) -> None:
     """Replace a file in one step: a reader or a crash finds either the old study or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(f"{path} is read-only")
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as stream:

@@ -118,8 +118,7 @@ class Study(Result):
 
     def latex(self) -> str:
         """Return the table of predicted against observed, with its key."""
-        key = ["Bounds are proven, and observations have 95% intervals.", *wording.legend(self._summaries)]
-        return tables.latex(self._summaries, key)
+        return tables.latex(self._summaries)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the observed band, the forecast, the bounds and the trivial level against m."""
@@ -184,7 +183,7 @@ class Study(Result):
         ]
         if methods(summaries):
             blocks += [
-                [" ".join(["Every proven bound.", *wording.legend(summaries)])],
+                [" ".join(["Every proven bound.", *tables.legend(summaries)])],
                 tables.all_bounds(summaries),
             ]
         return [*blocks, [" ".join(wording.caveats(record, summaries))], wording.verdict(summaries)]

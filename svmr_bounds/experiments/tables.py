@@ -1,5 +1,6 @@
 """The table of predicted against observed: each column is written once, and laid out for each medium."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -14,8 +15,7 @@ from svmr_bounds.symbolic.display import Math, Table, decimal, escape
 Cell = str | Math
 
 ABSENT = "–"
-# As many columns of numbers as fit the text width of an article.
-_SIZES_A_BLOCK = 3
+ARTICLE_POINTS = 345
 
 
 class Column(NamedTuple):
@@ -35,16 +35,30 @@ def all_bounds(summaries: Sequence[Summary]) -> Table:
     return _side_by_side([_sizes(summaries), *_bounds(summaries)])
 
 
-def latex(summaries: Sequence[Summary], key: Sequence[str]) -> str:
-    """Return both tables in one, with a column for each size, in blocks that fit a page."""
-    columns = [*_observed(summaries), *_bounds(summaries), *_tested(summaries, p_values=True)]
-    header = _sizes(summaries)
-    blocks = []
-    for start in range(0, len(summaries), _SIZES_A_BLOCK):
-        part = slice(start, start + _SIZES_A_BLOCK)
+def latex(summaries: Sequence[Summary], points: int = ARTICLE_POINTS) -> str:
+    """Return both tables in one with their key: a column for each size, in blocks at most `points` wide."""
+    bounds = _bounds(summaries)
+    columns = [*_observed(summaries), *bounds, *_tested(summaries, p_values=True)]
+    # A character takes about 4 points, a power of ten 3 characters more, and the headings 100 points.
+    texts = [str(cell) for column in bounds for cell in column.cells]
+    widest = 12 + 4 * max([15, *(len(text) + 3 * text.count("e") for text in texts)])
+    needed = math.ceil(len(summaries) / ((points - 100) // widest))
+    length = math.ceil(len(summaries) / needed)
+    header, blocks = _sizes(summaries), []
+    for start in range(0, len(summaries), length):
+        part = slice(start, start + length)
         rows = [[column.heading, *column.cells[part]] for column in columns]
         blocks.append(Table([header.heading, *header.cells[part]], rows).latex())
+    key = ["Bounds are proven, and observations have 95% intervals.", *legend(summaries)]
     return centred("\n\n\\medskip\n".join([*blocks, escape(" ".join(key))]))
+
+
+def legend(summaries: Sequence[Summary]) -> list[str]:
+    """Explain the table of every method's bound."""
+    sentences = ["In brackets is each bound over the observed quantile."]
+    if any(claim.value and not claim.is_at(at.size.lam) for at in summaries for claim in at.size.bounds):
+        sentences.append("* Proven only for that method's own λ, so these fits do not test it.")
+    return sentences
 
 
 def centred(body: str) -> str:

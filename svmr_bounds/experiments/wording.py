@@ -51,14 +51,6 @@ def rate(record: Record, exponent: Estimate | None) -> list[str]:
     return sentences
 
 
-def legend(summaries: Sequence[Summary]) -> list[str]:
-    """Explain the table of every method's bound."""
-    sentences = ["In brackets is each bound over the observed quantile."]
-    if any(claim.value and not claim.is_at(at.size.lam) for at in summaries for claim in at.size.bounds):
-        sentences.append("* Proven only for that method's own λ, so these fits do not test it.")
-    return sentences
-
-
 def verdict(summaries: Sequence[Summary]) -> list[str]:
     """Give the verdict, and what stands behind it at each size."""
     sentences = [f"Verdict: {overall([at.verdict for at in summaries])}."]

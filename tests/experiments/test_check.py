@@ -112,6 +112,19 @@ def test_every_form_of_lam_gives_the_same_study(lam):
     np.testing.assert_allclose(quick(["1e2", 400.0], 2, lam=lam).lam, [0.1, 0.05], rtol=1e-14)
 
 
+def test_sizes_may_come_from_geomspace():
+    assert quick(np.geomspace(10, 80, 4), 1).m == [10, 20, 40, 80]
+
+
+def test_a_large_table_spares_its_fits_a_lam_that_gains_little():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1001)
+    problem = sb.Problem.from_data(x, 10 * x + rng.normal(size=1001), kernels.Linear())
+    best, study = sb.bound(problem, 10**15), sb.check(problem, 10**15, repeats=2)
+    assert study.lam[0] > 2 * best.lam
+    assert best.value <= study.to_frame().bound[0] <= 1.1 * best.value
+
+
 def test_lam_can_follow_the_forecast():
     assert quick(1000, 2, lam="forecast").lam[0] == sb.forecast(sine(), 1000).lam
 

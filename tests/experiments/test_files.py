@@ -212,6 +212,12 @@ def test_a_damaged_newer_or_foreign_file_is_refused_and_untouched(path, change, 
     assert path.read_bytes() == contents
 
 
+def test_a_finished_study_leaves_its_file_as_it_is(path):
+    path.write_bytes(contents := FORMAT_1.read_bytes().replace(b"\n", b"\r\n"))
+    sb.check(sine(), [1000, 10000], repeats=2, file=path)
+    assert path.read_bytes() == contents
+
+
 def test_saving_follows_links_and_keeps_permissions(tmp_path, path):
     path.touch(0o600)
     (link := tmp_path / "link.json").symlink_to(path)

@@ -60,11 +60,17 @@ def test_the_report_of_a_loaded_study_compiles(tmp_path, compile_latex):
     path = renamed(sb.load(FORMAT_1)).report(tmp_path / "my report #1")
     source = path.read_text()
     assert path.name == "my report #1.tex"
-    assert all(part in source for part in (r"\emph{proven}", r"\begin{theorem}", r"\tilde{c}", "tabular"))
+    assert all(part in source for part in (r"\emph{Proven}", r"\begin{theorem}", r"\tilde{c}", "tabular"))
     assert "(U+" not in source
     log = compile_latex(source)
     assert "Overfull" not in log
     assert "figure.pdf" in log.replace("\n", "")
+
+
+def test_the_report_s_table_fits_its_page(tmp_path, compile_latex):
+    sizes = [10**power for power in (2, 3, 4, 9, 15)]
+    study = quick(sizes, problem=sb.problems.small_grid(), assumptions=None, lam=0.0123)
+    assert "Overfull" not in compile_latex(study.report(tmp_path / "wide.tex").read_text())
 
 
 def test_a_study_with_no_runs_and_no_bound_still_reports(tmp_path, compile_latex):
