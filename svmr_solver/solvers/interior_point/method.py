@@ -71,4 +71,4 @@ def certify(dual: Dual, system: System, coef: Array, iteration: int) -> Candidat
 def _idle(dual: Dual, found: Candidate) -> NDArray[np.bool]:
     """Mark the rows that have a coefficient though they lie inside the tube."""
     inside = np.abs(dual.y - found.fitted - found.gap.intercept) < dual.epsilon - _EDGE
-    return inside & (found.coef != 0)
+    return np.asarray(inside & (found.coef != 0))

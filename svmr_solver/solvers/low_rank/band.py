@@ -72,7 +72,10 @@ def _solve_near(
         residual = dual.y - guess - small.gap.intercept
         moved = ~in_band & (side != np.sign(residual) * (np.abs(residual) > dual.epsilon))
         if not moved.any():
-            return method.certify(dual, system, coef, small.iterations)
+            found = method.certify(dual, system, coef, small.iterations)
+            # A pool's box is huge, so rounding can spoil this fit where it would spare the one to all rows.
+            is_good = found.gap.relative <= tol or dual.gap(found.coef, found.fitted).relative <= tol
+            return found if is_good else None
         if np.count_nonzero(moved) > width:
             break
         in_band |= moved
