@@ -14,6 +14,7 @@ from svmr_bounds.paper.propositions import EXCESS
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math, Table, decimal, escape
+from svmr_bounds.symbolic.exact import exact
 from svmr_bounds.symbolic.latex import latex
 
 if TYPE_CHECKING:
@@ -140,14 +141,13 @@ def _assumptions(grounds: Sequence[Ground]) -> str:
             for name, value in ground.constants.items()
             if name in _SYMBOLS
         )
-        lines.append(
-            rf"\item{{}} {hypothesis}{values}. \emph{{{escape(ground.mark.capitalize())}}}: {escape(ground.reason)}."
-        )
+        mark, reason = escape(ground.mark.capitalize()), escape(ground.reason)
+        lines.append(rf"\item{{}} {hypothesis}{values}. \emph{{{mark}}}: {reason}.")
     return "\n".join([r"\begin{itemize}\setlength{\itemsep}{0pt}", *lines, r"\end{itemize}"]) if lines else ""
 
 
 def _constant(name: str, value: float) -> Math:
-    return tables.fraction(value) if name in _EXPONENTS else decimal(value, 6)
+    return tables.fraction(value) if name in _EXPONENTS else decimal(exact(value, name), 6, up=True)
 
 
 def _prose(sentences: Iterable[str]) -> str:
