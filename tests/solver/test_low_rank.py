@@ -127,3 +127,12 @@ def test_a_linear_fit_to_unscaled_features_converges():
     fit = solve(kernels.Linear(), X, y, lam=1 / (200 * 1500), epsilon=0.1, fit_intercept=True)
     assert true_gap(X.astype(np.longdouble) @ X.T, y, 100, 0.1, fit.coef, fit.intercept) <= 1e-6
     np.testing.assert_allclose(fit.coef @ X, [0.1, -2, 30], rtol=0.1)
+
+
+def test_features_of_very_different_sizes_do_not_stall_the_steps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, [3e4, 10, 0.5], (5000, 3))
+    y = X @ [1e-4, 0.3, 3] + rng.normal(size=5000)
+    fit = solve(kernels.Linear(), X, y, lam=1 / (200 * 5000), epsilon=0.1, fit_intercept=True, tol=1e-5)
+    assert fit.converged
+    assert fit.iterations < 150

@@ -15,7 +15,9 @@ from svmr_solver.inputs import Array
 from svmr_solver.solvers.interior_point.point import Point
 from svmr_solver.solvers.interior_point.system import System
 
-_MAX_STEPS = 200
+_MAX_STEPS, _MAX_ROUNDINGS = 200, 25
+# The floor damps the steps when K is badly scaled. From this step on, speed matters more than its safety.
+_CRAWLING, _BOLD_FLOOR = 30, 1e-14
 # Complementarity, as a share of the primal value:
 _ROUND_FROM = 1e-8
 _EXHAUSTED = 1e-19
@@ -41,8 +43,11 @@ class Candidate(NamedTuple):
 def solve(dual: Dual, system: System, tol: float, max_iter: int | None, guess: Array | None) -> Candidate:
     """Return the first sparse iterate within `tol`, or else the best seen. `guess` is a guess at Ka."""
     point = Point(dual, system, guess)
-    rounded: list[Candidate] = []
+    rounded: list[Candidate] = []  # the best so far, if any
+    roundings = 0
     for iteration in range(1, (max_iter or _MAX_STEPS) + 1):
+        if iteration == _CRAWLING:
+            point.floor = min(point.floor, _BOLD_FLOOR * system.size)
         point.measure()
         if not point.complementarity > _EXHAUSTED * abs(point.primal):
             break
@@ -52,6 +57,8 @@ def solve(dual: Dual, system: System, tol: float, max_iter: int | None, guess: A
             if found.gap.relative <= tol and not _idle(dual, found).any():
                 return found
             rounded = [min([*rounded, found], key=lambda c: c.gap.relative)]
+            if (roundings := roundings + 1) == _MAX_ROUNDINGS:
+                break
         point.advance()
 
     last, origin = (certify(dual, system, coef, iteration) for coef in (point.coef, np.zeros(len(dual.y))))

@@ -17,7 +17,7 @@ class Point:
     """Each step is `measure`, `predict` and `advance`, in that order."""
 
     def __init__(self, dual: Dual, system: System, guess: Array | None) -> None:
-        self.dual, self.system = dual, system
+        self.dual, self.system, self.floor = dual, system, system.floor
         self.box = np.clip(dual.box, _NARROWEST, _WIDEST / (system.size or 1.0))
         # Each row's part of the complementarity. With uneven weights, 1 or box itself takes more steps.
         self.share = np.sqrt(self.box)
@@ -36,7 +36,7 @@ class Point:
         residual -= self.intercept
         self.weights[:] = self.pull[:] = 0
         self.complementarity, loss = steps.linearise(
-            self.state, residual, self.dual.epsilon, self.system.floor, self.weights, self.pull
+            self.state, residual, self.dual.epsilon, self.floor, self.weights, self.pull
         )
         self.primal = loss + float(np.einsum("i,i", self.coef, self.fitted)) / 2  # BLAS would wake threads
 
@@ -47,7 +47,7 @@ class Point:
 
     def advance(self) -> None:
         """Take the corrector step, aimed as far down the central path as the predictor showed to be safe."""
-        state, predicted, floor = self.state, self.predicted, self.system.floor
+        state, predicted, floor = self.state, self.predicted, self.floor
         self.pull[:], self.reach[:] = 0, 1
         steps.predict(state, predicted, floor, self.reach, self.pull)
         length, second_order = 1 / self.reach.max(), self.pull.sum()
@@ -67,7 +67,7 @@ class Point:
     def rounded(self, tol: float) -> Array:
         """Put each row that is bound for 0 or ±box there, and move the others to the tube's edge."""
         dual, destination = self.dual, np.zeros(len(self.coef))
-        steps.classify(self.state, self.predicted, self.system.floor, destination)
+        steps.classify(self.state, self.predicted, self.floor, destination)
         free = np.isinf(destination)
         coef = np.where(free, self.coef, np.sign(destination) * self.box)
         if not coef[free].any():
