@@ -50,8 +50,8 @@ def check(
     m : int or sequence of int, optional
         The sample sizes: up to 10^8, or 10^18 for a table. By default a few that run in seconds.
     repeats : int, optional
-        The runs at each size, up to 100,000 and a million in all. By default 100, or 60 for a table of
-        over 1000 rows, or more if δ needs more for a verdict.
+        The runs at each size, up to 100,000 and a million in all. By default 100, or 75 for a table,
+        or more if δ needs more for a verdict.
     seed : int
         The sample of each run depends on the seed, its size and its number, and on nothing else.
     lam : optional
@@ -97,7 +97,7 @@ def check(
     if not SMALLEST_DELTA <= float(delta) < 1:
         raise ValueError(f"delta must be in [1e-100, 1) to be simulated; got {float(delta)}")
     if repeats is None:
-        repeats = min(max(60 if is_large_table(problem) else 100, repeats_needed(float(delta))), 10_000)
+        repeats = min(max(75 if problem.is_finite else 100, repeats_needed(float(delta))), 10_000)
     repeats = count(repeats, "repeats", at_most=min(MAX_REPEATS, arguments.MAX_RUNS // len(sizes)))
     if n_jobs is not None and not (n_jobs := count(n_jobs, "n_jobs", at_least=-1000, at_most=10_000)):
         raise ValueError("n_jobs must be a number of workers, or -1 for every core; got 0")
