@@ -109,7 +109,8 @@ def _given(rate: Rate) -> list[Math]:
         for symbol, value in pairs
         if value is not None and value != symbol
     ]
-    return [Math(f"{name} = {value}", f"{name.tex} = {value.tex}") for name, value in shown]
+    values = [Math(f"{name} = {value}", f"{name.tex} = {value.tex}") for name, value in shown]
+    return [*values, *map(typeset, rate.given)]
 
 
 def _laws(rate: Rate) -> tuple[Math, Math]:

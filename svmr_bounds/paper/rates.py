@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from svmr_bounds.symbolic.arguments import checked
 from svmr_bounds.symbolic.display import Result
 from svmr_bounds.symbolic.exact import Value, count, one_of
 from svmr_bounds.symbolic.latex import brief
+from svmr_bounds.symbolic.signs import above_limits
 
 METHODS = ("theorem", "corollary", "convex", "chaining")
 MAX_STEPS = 10**4
@@ -62,6 +64,7 @@ class Rate(Result):
     theta: sympy.Expr
     k0: sympy.Expr | None
     cases: tuple[Regime, ...]
+    given: tuple[sympy.Basic, ...]
 
     @property
     def log_power(self) -> sympy.Expr:
@@ -125,6 +128,7 @@ class Rate(Result):
             "kind": "exact",
             "method": self.method,
             **values,
+            "given": list(map(str, self.given)),
             "regime": self.regime,
             "reason": self.reason,
             "cases": cases,
@@ -162,6 +166,7 @@ def rate(
     alpha: Value | None = None,
     zeta: Value | None = None,
     method: str = "theorem",
+    given: Iterable[sympy.Basic] | sympy.Basic = (),
 ) -> Rate:
     """Return the exponent θ of the excess risk O(m^−θ), and the λ = m^−γ that attains it.
 
@@ -175,6 +180,8 @@ def rate(
         What Theorem 4.1 gives away so that its iteration can stop. The other methods have no use for it.
     method : str
         "theorem" (Theorem 4.1), "corollary" (Corollary 4.1), "convex" or "chaining".
+    given : sympy relations, optional
+        Lower limits on symbols in the exponents, such as ``n > d / 2``, which rule regimes out.
 
     Raises
     ------
@@ -189,6 +196,8 @@ def rate(
     >>> d, n = sympy.symbols("d n", positive=True)
     >>> rate(beta=1, s=d / n, alpha=1).theta
     n/(d + n) - zeta
+    >>> rate(beta=1, s=d / n, alpha=1, method="chaining", given=[n > d / 2]).theta
+    2*n/(d + 2*n)
     """
     method = one_of(method, "method", METHODS)
     known = {} if assumptions is None else assumptions_of(assumptions).values()
@@ -197,19 +206,21 @@ def rate(
         x: known.get(x, x) if value is None else checked(x, value, symbolic=True)
         for x, value in typed.items()
     }
-    given = Given(values)
-    cases = regimes(method, given)
+    relations = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    limits = tuple(limit for limit in relations if limit is not sympy.true)
+    stated = Given(values, above_limits(limits, sympy.Tuple(*values.values()).free_symbols))
+    cases = regimes(method, stated)
     # At s = 2 chaining has the exponents of the regimes on either side.
     distinct = [case for case in cases if case.number != 3] or cases
     gamma, theta = _least(*(case.gamma for case in distinct)), _least(*(case.theta for case in distinct))
     exponents = values[symbols.beta], values[symbols.s], values[symbols.alpha]
     if method != "theorem":
-        return Rate(method, *exponents, None, gamma, theta, None, tuple(cases))
+        return Rate(method, *exponents, None, gamma, theta, None, tuple(cases), limits)
 
-    theta = _theorem_theta(given)
-    second = given.own(given.exponents.capacity_rate) - values[symbols.zeta]
+    theta = _theorem_theta(stated)
+    second = stated.own(stated.exponents.capacity_rate) - values[symbols.zeta]
     cases = [dataclasses.replace(case, theta=theta if case.number == 1 else second) for case in cases]
-    return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _k0(given), tuple(cases))
+    return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _k0(stated), tuple(cases), limits)
 
 
 def _theorem_theta(given: Given) -> sympy.Expr:

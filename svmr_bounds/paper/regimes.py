@@ -45,10 +45,12 @@ class Given:
     """The user's exponents, under their symbols.
 
     The algebra is done with the library's symbol in place of any that is not a number, because the
-    range of that symbol is known. The user's own expression goes in last.
+    range of that symbol is known. The user's own expression goes in last. `shifts` writes symbols
+    that have a lower limit as that limit plus a slack.
     """
 
     values: Mapping[sympy.Symbol, sympy.Expr]
+    shifts: Mapping[sympy.Symbol, sympy.Expr]
 
     def __getitem__(self, symbol: sympy.Symbol) -> sympy.Expr:
         return self.values[symbol] if self.values[symbol].is_number else symbol
@@ -63,11 +65,15 @@ class Given:
 
     def is_at_most(self, small: sympy.Expr, large: sympy.Expr) -> bool:
         """Tell whether small ≤ large is certain."""
-        return any(map(is_nonnegative, {large - small, (large - small).xreplace(self.values)}))
+        return any(map(is_nonnegative, self._forms(large - small)))
 
     def is_below(self, small: sympy.Expr, large: sympy.Expr) -> bool:
         """Tell whether small < large is certain."""
-        return any(map(is_positive, {large - small, (large - small).xreplace(self.values)}))
+        return any(map(is_positive, self._forms(large - small)))
+
+    def _forms(self, expr: sympy.Expr) -> set[sympy.Expr]:
+        own = expr.xreplace(self.values)
+        return {expr, own, own.xreplace(self.shifts)}
 
 
 def regimes(method: str, given: Given) -> list[Regime]:

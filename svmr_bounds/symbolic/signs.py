@@ -1,10 +1,15 @@
 """Signs and simplest forms of rational functions, given that 0 < β ≤ 1 and 0 ≤ α ≤ 1."""
 
+import reprlib
+from collections.abc import Collection, Iterable
+
 import sympy
 from sympy.core.evalf import PrecisionExhausted
 
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.exact import MAX_DIGITS
+from svmr_bounds.symbolic.exact import MAX_DIGITS, exact
+
+_INEQUALITIES = (sympy.Le, sympy.Lt, sympy.Ge, sympy.Gt)
 
 
 def is_nonnegative(expr: sympy.Expr) -> bool:
@@ -23,6 +28,24 @@ def is_positive(expr: sympy.Expr) -> bool:
     """Tell whether `expr` is certain to be above 0."""
     # The change of variables in _same_sign reaches α = 0 only in the limit.
     return all(_same_sign(case).is_positive for case in {expr, expr.xreplace({symbols.alpha: sympy.S.Zero})})
+
+
+def above_limits(
+    given: Iterable[sympy.Basic], variables: Collection[sympy.Symbol]
+) -> dict[sympy.Symbol, sympy.Expr]:
+    """Write each variable that has a lower limit as that limit plus a slack, whose sign is known."""
+    limits: dict[sympy.Symbol, sympy.Expr] = {}
+    for relation in given:
+        is_limit = isinstance(relation, _INEQUALITIES) and relation.gts in variables
+        if not is_limit or relation.gts in limits or relation.lts.xreplace(limits).has(relation.gts):
+            raise ValueError(
+                "given takes one lower limit for a symbol in an exponent, such as r > d/2; "
+                f"got {reprlib.repr(relation)}"
+            )
+        slack = sympy.Dummy(positive=True) if "=" not in relation.rel_op else sympy.Dummy(nonnegative=True)
+        limit = {relation.gts: exact(relation.lts, "given").xreplace(limits) + slack}
+        limits = {x: value.xreplace(limit) for x, value in limits.items()} | limit
+    return limits
 
 
 def tidy(expr: sympy.Expr) -> sympy.Expr:

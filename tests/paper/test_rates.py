@@ -163,3 +163,24 @@ def test_a_rate_of_numbers_loads_nothing_heavy():
         "print({'numpy', 'scipy', 'sympy.tensor.tensor'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("method", ["theorem", "corollary", "chaining"])
+def test_a_lower_limit_rules_out_only_the_regimes_below_it(method):
+    d, n = sympy.symbols("d n", positive=True)
+    limited = sb.rate(beta="1/2", s=d / n, alpha=1, zeta="1/100", method=method, given=n > 5 * d)
+    assert limited.regime == 1
+    assert "n > 5" in str(limited)
+    for smoothness in (6, 100):
+        plain = sb.rate(beta="1/2", s=sympy.Rational(1, smoothness), alpha=1, zeta="1/100", method=method)
+        assert limited.theta.subs({d: 1, n: smoothness}) == plain.theta
+    assert sb.rate(beta="1/2", s=d / n, alpha=1, method=method, given=[n > d]).regime is None
+
+
+def test_a_weak_limit_keeps_its_boundary():
+    d, n = sympy.symbols("d n", positive=True)
+    for limit, numbers in [(n > 0.5 * d, [2]), (n >= d / 2, [2, 3])]:
+        cases = sb.rate(beta=1, s=d / n, alpha=1, method="chaining", given=limit).cases
+        assert [case.number for case in cases] == numbers
+    with pytest.raises(ValueError, match="given takes one lower limit"):
+        sb.rate(s=d / n, given="n > d/2")

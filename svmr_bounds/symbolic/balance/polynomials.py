@@ -9,6 +9,7 @@ from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.balance.programme import TooLarge, in_range
 from svmr_bounds.symbolic.display import Math
 from svmr_bounds.symbolic.latex import typeset
+from svmr_bounds.symbolic.signs import above_limits
 
 Signs = frozenset[int]
 View = dict[sympy.Symbol, sympy.Expr]
@@ -38,7 +39,8 @@ class Polynomials:
         self._work = 0
         # A view writes the variables in coordinates of known sign. Each view covers the whole range.
         plain = {x: in_range(x) for x in variables}
-        views = [plain, _shifted(plain, given)] if given else [plain]
+        shifts = above_limits(given, variables)
+        views = [plain, {x: shifts.get(x, x).xreplace(plain) for x in variables}] if given else [plain]
         self._views = [[_Chart(chart) for chart in _charts(view)] for view in views]
 
     def spend(self, terms: int) -> None:
@@ -149,21 +151,6 @@ def _charts(view: View) -> list[View]:
     charts = [{x: value.xreplace(point) for x, value in view.items()} for point in points]
     # A limit such as r > 1/α leaves nothing at α = 0.
     return [chart for chart in charts if not sympy.Tuple(*chart.values()).has(sympy.zoo, sympy.nan)]
-
-
-def _shifted(view: View, given: Sequence[sympy.Basic]) -> View:
-    """Write each symbol that has a lower limit as that limit plus a slack."""
-    limits: View = {}
-    for relation in given:
-        is_limit = isinstance(relation, sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt) and relation.gts in view
-        if not is_limit or relation.gts in limits or relation.lts.xreplace(limits).has(relation.gts):
-            raise ValueError(
-                f"given takes one lower limit for a symbol in an exponent, such as r > d/2; got {relation}"
-            )
-        slack = sympy.Dummy(positive=True) if "=" not in relation.rel_op else sympy.Dummy(nonnegative=True)
-        limit = {relation.gts: relation.lts.xreplace(limits) + slack}
-        limits = {x: value.xreplace(limit) for x, value in limits.items()} | limit
-    return {x: limits.get(x, x).xreplace(view) for x in view}
 
 
 def _read(expr: sympy.Expr, variables: Sequence[sympy.Symbol]) -> fmpq_mpoly:
