@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 import reprlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from svmr_bounds.problems.betting import upper_limit
+from svmr_bounds.problems.betting import Tally
 from svmr_bounds.problems.columns import read_target
 from svmr_bounds.problems.predictions import predictions
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.display import Math, Result, decimal
-from svmr_bounds.symbolic.exact import Value, number
+from svmr_bounds.symbolic.exact import Value, count, number
+from svmr_bounds.symbolic.formula import gathered
 
 _LARGEST_Y = 10**100
+_MOST_ROWS = 10**12
 # Far above the rounding error of a loss, as a share of the range of y.
 _LOSS_SLACK = 2.0**-40
 # Above what y and its limits lose when they are read as floats, as a share of their size.
@@ -34,6 +36,22 @@ class Guarantee(Result):
     y_range: tuple[float, float]
     epsilon: float
     delta: float
+    _losses: Tally
+
+    def forecast(self, rows: Value) -> float:
+        """Return what `value` would be with `rows` held-out rows whose losses are like these.
+
+        It is a forecast, not a bound: new rows will have another mean loss. It falls towards
+        `observed`, because held-out rows measure a model and do not improve it.
+
+        Examples
+        --------
+        >>> x = np.linspace(0, 1, 100)
+        >>> guarantee = certify(lambda x: x, x, x**2, y_range=(0, 1))
+        >>> round(guarantee.value, 2), round(guarantee.forecast(rows=1000), 2)
+        (0.21, 0.17)
+        """
+        return self._losses.search(count(rows, "rows", at_most=_MOST_ROWS), arb(self.delta))
 
     def __str__(self) -> str:
         low, high, epsilon, delta = self._terms()
@@ -47,14 +65,15 @@ class Guarantee(Result):
     def latex(self) -> str:
         low, high, epsilon, delta = (term.tex for term in self._terms())
         norm = f"_{{{epsilon}}}" if self.epsilon else ""
-        return (
-            rf"\[ \mathbb{{E}} \left|y - \pi_{{[{low}, {high}]}}(f)(x)\right|{norm}"
-            rf" \le {decimal(self.value, up=True).tex} \quad \text{{with confidence }}"
-            rf" 1 - {delta}. \]"
+        proven = (
+            rf"\mathbb{{E}} \left|y - \pi_{{[{low}, {high}]}}(f)(x)\right|{norm}"
+            rf" \le {decimal(self.value, up=True).tex} \quad \text{{with confidence }} 1 - {delta}"
         )
+        observed = rf"\text{{observed on {self.rows} held-out rows: }} {decimal(self.observed).tex}"
+        return gathered([proven, observed])
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "proven", **asdict(self)}
+        return {"kind": "proven", **{name: value for name, value in vars(self).items() if name != "_losses"}}
 
     def _terms(self) -> list[Math]:
         """In full: at a smaller ε or δ the bound would not hold."""
@@ -110,9 +129,10 @@ def certify(
     slack = (high - low) * _LOSS_SLACK + max(-low, high) * _READING_SLACK
     with precise():
         ceiling = max(0.0, upper(arb(high) - low + slack - min(tube, 2 * (high - low + slack))))
-        value = upper_limit(losses + slack, ceiling, ball(exact_delta))
+        tally = Tally.of(losses + slack, ceiling)
+        value = tally.upper_limit(ball(exact_delta))
     return Guarantee(
-        value, float(losses.mean()), len(y), (low, high), tube, max(float(exact_delta), math.ulp(0))
+        value, float(losses.mean()), len(y), (low, high), tube, max(float(exact_delta), math.ulp(0)), tally
     )
 
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
 import svmr_bounds as sb
-from svmr_bounds.problems.betting import upper_limit
+from svmr_bounds.problems.betting import Tally
 
 
 def zero(X):
@@ -36,7 +36,7 @@ def test_exact_coverage_on_two_point_losses(rows):
 @pytest.mark.parametrize("law", [stats.beta(0.1, 5), stats.uniform(), stats.beta(5, 0.2)])
 def test_coverage_by_simulation(law):
     samples = law.rvs((150, 40), random_state=0)
-    misses = sum(upper_limit(losses, 1.0, arb(0.5)) < law.mean() for losses in samples)
+    misses = sum(Tally.of(losses, 1.0).upper_limit(arb(0.5)) < law.mean() for losses in samples)
     assert misses <= 75
 
 
@@ -46,6 +46,14 @@ def test_far_below_hoeffding_when_errors_are_small_beside_the_range():
     assert losses.mean() < result.value < 1.12 * losses.mean()
     assert result.value - losses.mean() < math.sqrt(math.log(20) / 4000) / 5
     assert certify_losses(losses[::-1]).value == result.value < certify_losses(losses, delta="1e-6").value
+
+
+def test_the_forecast_is_the_guarantee_from_copies_of_the_rows():
+    losses = np.random.default_rng(0).beta(1, 8, 50)
+    result = certify_losses(losses)
+    for copies in (1, 3, 200):
+        assert result.forecast(50 * copies) == pytest.approx(certify_losses(np.tile(losses, copies)).value)
+    assert result.forecast(10**12) == pytest.approx(losses.mean(), rel=2e-3)
 
 
 def test_a_perfect_model_cannot_beat_the_exact_binomial_limit():
