@@ -85,7 +85,8 @@ class Table:
 
     def html(self) -> str:
         def line(row: Sequence[str | Math], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in row) + "</tr>"
+            cells = (f'<{tag} style="text-align: left">{_html(cell)}</{tag}>' for cell in row)
+            return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(line(row, "td") for row in self.rows)
         return f"<table><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
