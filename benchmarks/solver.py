@@ -8,6 +8,7 @@ SVMR is asked for the duality gap that the fastest of them reached.
 
 import argparse
 import re
+import resource
 import statistics
 import time
 from functools import partial
@@ -107,6 +108,13 @@ def compare_predictions():
     return name, peer, times[peer], timed(partial(model.predict, new))[0]
 
 
+def report_large():
+    """Fit 100,000 rows, before the peers have raised the process's peak memory."""
+    seconds, model = timed(partial(SVMR("rbf", C=1, fit_intercept=True, tol=1e-4).fit, *friedman(100_000)))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # from kilobytes, on Linux
+    print(f"Friedman, m = 100,000, C = 1: {seconds:.1f} s, gap {model.dual_gap_:.0e}, peak {peak:.2f} GB\n")
+
+
 def report(name, peer, theirs, ours, their_gap="", our_gap=""):
     cells = [name, peer, f"{theirs:.3g}", their_gap, f"{ours:.3g}", our_gap, f"{theirs / ours:.1f}×"]
     print("|", " | ".join(cells), "|", flush=True)
@@ -118,8 +126,10 @@ def main():
     parser.add_argument("tables", nargs="*", type=Path)
     parser.add_argument("--only", default="", help="run the workloads whose name matches this pattern")
     arguments = parser.parse_args()
-    for X, y in (sine(3000), friedman(300), friedman(300, 100)):  # load the compiled code
+    for X, y in (sine(3000), friedman(300)):  # load the compiled code
         SVMR("rbf", C=100, fit_intercept=True).fit(X, y)
+    if re.search(arguments.only, "m = 100,000"):
+        report_large()
     print("| Workload | Fastest peer | Its time (s) | Its gap | SVMR (s) | Our gap | Speed-up |")
     print("|---|---|--:|--:|--:|--:|--:|")
     ratios = [

@@ -13,7 +13,7 @@ from svmr_solver.gram.tiles import Floats
 from svmr_solver.inputs import Array, Indices
 from svmr_solver.kernels import Kernel, Tabulated
 
-_WORTH_STORING = 64  # the work of one entry
+_WORTH_STORING = 160  # the work of one entry; below it, fresh pages can cost more than they save
 _ALL = slice(None)
 
 

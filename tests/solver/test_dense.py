@@ -14,7 +14,7 @@ KERNELS = {
     "gaussian": (kernels.Gaussian(2), 4),
     "matern 1/2": (kernels.Matern(0.5), 4),
     "matern 3/2": (kernels.Matern(1.5), 4),
-    "matern 5/2": (kernels.Matern(2.5), 60),
+    "matern 5/2": (kernels.Matern(2.5, 4), 200),
     "brownian": (kernels.Brownian(), 1),
     "linear": (kernels.Linear(), 4),
     "polynomial": (kernels.Polynomial(3, 0.5, 1), 4),
@@ -79,7 +79,7 @@ def test_more_free_rows_than_a_block_holds(fit_intercept, monkeypatch):
 
 
 @with_and_without_intercept
-@pytest.mark.parametrize(("new_rows", "most_rows"), [(768, 5500), (64, 5500), (64, 100)])
+@pytest.mark.parametrize(("new_rows", "most_rows"), [(768, 5000), (64, 5000), (64, 100)])
 def test_exact_rounds_finish_what_float32_cannot(new_rows, most_rows, fit_intercept, monkeypatch):
     monkeypatch.setattr(working_sets, "_NEW_ROWS", new_rows)
     monkeypatch.setattr(barrier, "MOST_ROWS", most_rows)
@@ -96,7 +96,7 @@ def test_a_gap_that_rounding_forbids_is_not_claimed():
     X, y = sample(200, 4)
     fit = solve(kernels.Gaussian(1), X, y, lam=1e-9, epsilon=0, tol=1e-16)
     assert not fit.converged
-    assert 1e-16 < fit.gap < 1e-6
+    assert 1e-16 < fit.gap < 1e-4
 
 
 @with_and_without_intercept

@@ -10,7 +10,7 @@ from svmr_solver.solvers.dense.block import Block
 from svmr_solver.solvers.interior_point import method
 from svmr_solver.solvers.interior_point.full_matrix import FullMatrix
 
-MOST_ROWS = 5500  # under 1 GB, and a factorisation in under a second
+MOST_ROWS = 5000  # under 1 GB, and a factorisation in under a second
 
 
 def work(rows: int) -> float:

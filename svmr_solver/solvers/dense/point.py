@@ -30,6 +30,10 @@ class Point:
         """Go to `coef`, whose values are roughly `fitted`."""
         self.coef, self.fitted, self.gap = coef, fitted, self.dual.gap(coef, fitted)
 
+    def is_gentle(self, change: Array) -> bool:
+        """Tell whether float32 gives K·change to about a thousandth of the targets' size."""
+        return bool(self.largest_entry * np.abs(change).sum() < 1e5)
+
     def settle(self) -> None:
         """Replace the rough values by float64 ones, paying only for the coefficients that have moved."""
         if self.coef is self._settled[0]:

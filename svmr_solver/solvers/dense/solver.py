@@ -14,7 +14,7 @@ from svmr_solver.solvers.dense.working_sets import Round
 
 _TIGHTEST = 1e-14  # the gap's own rounding
 _ROUGH_GAIN = 1e-6  # by which float32 can shrink the gap before its errors show
-_ROUND_WORK = 2e7
+_ROUND_WORK = 2e7  # Python's overhead, in multiply-adds
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the gap judges whatever comes of an overflow
@@ -23,7 +23,7 @@ def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> 
     point, tol, rng = Point(dual), max(tol, _TIGHTEST), np.random.default_rng(0)
     if start is not None and start.any():
         start, support = _stretched(start, dual.box), np.flatnonzero(start)
-        point.move(start, point.gram.product(support, start[support], rough=True))
+        point.move(start, point.gram.product(support, start[support], rough=point.is_gentle(start)))
     rounds = 0
     for stage in (_rough_rounds, _exact_rounds):
         if point.best_gap > tol and rounds != max_iter:

@@ -47,7 +47,7 @@ class Round:
         count = int(np.count_nonzero(free))
         # While nearly every support vector is free, the rows still outside are likely to become free too.
         growth = 1.2 + 3 * (count / (np.count_nonzero(self.coef) + 1)) ** 4
-        count = int(growth * count + max(_NEW_ROWS, m // 50)) | 63
+        count = int(growth * count + max(_NEW_ROWS, m // 50)) | 63  # with the border, whole packs
         if m <= count or (self.exactly and m <= min(1.6 * count, barrier.MOST_ROWS)):
             return np.arange(m)
         up, down = self._violations(slice(None))
@@ -108,8 +108,8 @@ class Round:
         self.work += work + matrix.size * point.gram.work
 
     def _update(self, rows: Indices, change: Array) -> None:
-        moved = np.flatnonzero(change)
-        self.fitted[rows] += self.point.gram.product(moved, change[moved], rows, rough=not self.exactly)
+        moved, rough = np.flatnonzero(change), not self.exactly and self.point.is_gentle(change)
+        self.fitted[rows] += self.point.gram.product(moved, change[moved], rows, rough)
         self.work += len(rows) * len(moved) * self.point.gram.work
 
     def _residual(self, rows: Indices | slice) -> Array:
