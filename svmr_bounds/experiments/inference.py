@@ -19,6 +19,9 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def __repr__(self) -> str:
+        return f"{self.value:.3g} (observed; 95% interval {self.low:.3g} to {self.high:.3g})"
+
 
 def mean(values: NDArray[np.float64], ceiling: float) -> Estimate:
     """Estimate the mean of a variable in [0, ceiling].

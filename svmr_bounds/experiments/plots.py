@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,12 @@ def against_m(record: Record, summaries: Sequence[Summary], ax: Axes | None) -> 
     marked = ax.plot(x, tested, label="tested bound", **_TESTED) if np.isfinite(tested).any() else []
     observed = [*marked, *_observations(ax, x, summaries)]
     ax.set_xlabel("sample size $m$")
+    if x[-1] < 100 * x[0]:  # Matplotlib would label the minor ticks, on top of each other
+        shown = sizes[:: math.ceil(len(sizes) / 5)]
+        ax.set_xticks(
+            [float(size.m) for size in shown], [f"${statement.size(size.m).tex}$" for size in shown]
+        )
+        ax.set_xticks([], minor=True)
     _finish(
         ax, record.name, {"Proven, each at its own λ": [*lines, trivial], "At the λ of the fits": observed}
     )

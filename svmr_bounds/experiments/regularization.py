@@ -19,7 +19,7 @@ from svmr_bounds.problems.problem import Problem
 # These prescribe their λ, so at any other they can be shown but not tested.
 OWN_LAM = ("corollary", "theorem")
 # Below this many units, a duality gap in float64 no longer locates the minimiser. A table needs no gap.
-_FEWEST_UNITS = 1e-9
+_FEWEST_UNITS = 1e-7
 
 
 def of_least_bound(problem: Problem, bounds: list[Bound]) -> sympy.Expr:

@@ -27,7 +27,7 @@ class Job(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Finished runs of one job, and the time that they took."""
+    """Finished runs of one job, and their CPU time, which does not depend on what else the machine does."""
 
     key: int
     runs: list[Run]
@@ -74,6 +74,6 @@ def default_jobs(seconds: float) -> int:
 
 
 def _timed(job: Job) -> Batch:
-    start = time.perf_counter()
+    start = time.thread_time()
     runs = job.experiment.run(job.repeats)
-    return Batch(job.key, runs, time.perf_counter() - start)
+    return Batch(job.key, runs, time.thread_time() - start)

@@ -22,6 +22,9 @@ class Verdict(StrEnum):
     VACUOUS = "vacuous"
     NO_BOUND = "no bound applies"
 
+    def __repr__(self) -> str:
+        return repr(self.value)
+
 
 @dataclass(frozen=True)
 class Tally:
