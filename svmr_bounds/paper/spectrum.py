@@ -68,6 +68,8 @@ class Spectrum:
         By increasing width; slopes fall and the chances of lying outside the tube rise.
     peak : float
         At least F_x″ everywhere, where F_x(u) is the expected loss at x of f*(x) + u.
+    epsilon : float
+        The tube for which the windows and the peak hold.
     basis : Basis
         Why all this holds.
     """
@@ -78,6 +80,7 @@ class Spectrum:
     largest: Residual
     windows: tuple[Window, ...]
     peak: float
+    epsilon: float
     basis: Basis
 
     def __repr__(self) -> str:

@@ -28,6 +28,7 @@ _WAVES = 256
 _POLE_SPACING = 1.2
 _MAX_RANK = 10**15
 _LEAST_EIGENVALUE = 1e-100
+_UNDERFLOW = 1e-290
 
 
 @precise()
@@ -45,7 +46,7 @@ def spectrum_of(problem: Problem) -> Spectrum | None:
     if not (bounds and shape):
         return None
     reason = "the kernel's spectrum and the noise's density are known in closed form"
-    return Spectrum(*bounds, *shape, Basis("proven", reason))
+    return Spectrum(*bounds, *shape, problem.epsilon, Basis("proven", reason))
 
 
 def _from_rank(kernel: kernels.Linear | kernels.Polynomial, d: int, target: Expansion) -> Bounds | None:
@@ -55,7 +56,7 @@ def _from_rank(kernel: kernels.Linear | kernels.Polynomial, d: int, target: Expa
     leverage = sum(math.comb(d, j) * math.comb(2 * d + degree - j, 2 * d) for j in range(min(d, degree) + 1))
     if leverage > _MAX_RANK:
         return None
-    square = arb(target.squared_norm()) / 4
+    square = (arb(target.squared_norm()) + _UNDERFLOW) / 4
     largest = (leverage * square).sqrt()
     return (
         Dimension(rank, 0.0, sympy.S.One),
@@ -102,7 +103,7 @@ def _poles(eigenvalues: Array, weights: Array) -> tuple[tuple[float, float], ...
     """Merge the terms whose eigenvalues are close, at the least of them."""
     # The last term also takes on whatever weights have underflowed.
     eigenvalues = np.append(eigenvalues[weights > 0], eigenvalues[-1])
-    weights = np.append(weights[weights > 0], 1e-290)
+    weights = np.append(weights[weights > 0], _UNDERFLOW)
     groups = np.floor(np.log(eigenvalues) / math.log(_POLE_SPACING))
     return tuple(
         (

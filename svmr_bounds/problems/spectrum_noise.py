@@ -25,7 +25,7 @@ _MARGIN = 1e-10
 def noise_shape(noise: Noise, epsilon: Value) -> tuple[tuple[Window, ...], float] | None:
     """Return the windows and the peak of a `Spectrum`, or None if the noise does not have them."""
     density = noise.law.density if isinstance(noise.law, Continuous) else None
-    if density is None or len(density.pieces) > 2 or not density.is_symmetric or density.low != -density.high:
+    if density is None or density.notches or not density.is_symmetric or density.low != -density.high:
         return None
     if any(isinstance(piece, BetaPiece) and min(piece.a, piece.b) < 1 for piece in density.pieces):
         return None

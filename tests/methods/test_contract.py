@@ -136,7 +136,9 @@ EXPONENTS = {"beta": logarithmic(0.05, 1), "s": logarithmic(0.05, 4), "alpha": s
 )
 def test_a_bound_rises_as_m_or_delta_falls_or_a_constant_grows(known, method, constants, m, delta, factor):
     def value(m=m, delta=delta, **changes):
-        assumptions = sb.Assumptions(**constants | changes, spectrum=known.spectrum)
+        changed = constants | changes
+        spectrum = dataclasses.replace(known.spectrum, epsilon=changed["epsilon"])
+        assumptions = sb.Assumptions(**changed, spectrum=spectrum)
         return sb.bound(assumptions, m, delta, method=method).value
 
     base = value()

@@ -2,6 +2,7 @@ import dataclasses
 import math
 import pickle
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -124,6 +125,54 @@ def test_the_search_in_floats_and_the_checker_in_balls_agree(name, m):
     assert math.log(spectral(problem, m).value) == pytest.approx(score, abs=1e-4)
 
 
+@mpmath.workdps(40)
+def theorem_as_printed(spectrum, chosen, m, delta):
+    """Return the bound from the formulas of docs/proofs/spectral.md, sharing no code with the checker."""
+
+    def count(law, nu):
+        return law.constant + law.coefficient * nu ** -mpmath.mpf(law.exponent)
+
+    def residual(law):
+        poles = sum(weight * (tau / (mu + tau)) ** law.power for mu, weight in law.poles)
+        return poles + min(law.cap, law.coefficient * tau ** mpmath.mpf(law.exponent))
+
+    lam, _, r, theta, eta, zeta, b, reserve = dataclasses.astuple(chosen)
+    lam, r, theta, eta, zeta, b, H = map(mpmath.mpf, (lam, r, theta, eta, zeta, b, spectrum.peak))
+    w, h, v = map(mpmath.mpf, chosen.window)
+    gamma, tau = 2 * lam - 2 * lam * reserve, 4 * lam / (h + H)
+    square, largest = residual(spectrum.mean_square), residual(spectrum.largest)
+    gap, g, beta_0 = w - largest - r, h * (1 + theta) / 2, 13 * H / (12 * (1 - theta))
+    c_0 = 21 * beta_0 / 20 + v * eta / 2 - g
+    s2 = count(spectrum.leverage, gamma / (b + c_0)) / (2 * eta * m * (b + c_0))
+    z = 21 * eta * mpmath.sqrt(s2) / (10 * (1 - theta))
+    beta = beta_0 * mpmath.expm1(z) / z
+    v_2 = (v + H * largest + zeta + 12 * eta * beta * s2) * mpmath.exp(eta**2 * s2 / 2)
+    c = 21 * beta / 20 + v_2 * eta / 2 - g * (1 - (w - largest) / gap * mpmath.exp(-(gap**2) / (2 * s2)))
+    D = g - b - v_2 * (mpmath.cosh(eta * r) - 1) / (eta * r**2)
+    n_0, n_1, q = map(mpmath.mpf, dataclasses.astuple(spectrum.dimension))
+    log_det = n_0 * mpmath.log(1 + c / b) + n_1 * ((b + c) ** q - b**q) / (q * gamma**q)
+    C = (log_det / 2 - mpmath.log(delta)) / (eta * m) + (H - h) ** 2 * square / (8 * zeta * eta)
+    assert min(gap, D, r**2 - count(spectrum.leverage, (2 * lam - gamma) / D) * C / D) > 0
+    return H / 2 * (mpmath.sqrt(square) + mpmath.sqrt(C / D)) ** 2
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize("m", [3000, 10**9])
+def test_the_checker_computes_the_theorem_as_printed(name, m):
+    bound = spectral(PROBLEMS[name], m, delta=0.5)
+    printed = theorem_as_printed(bound.assumptions.spectrum, bound.certificate, m, 0.5)
+    assert printed <= bound.value <= printed * (1 + 1e-14)
+
+
+@pytest.mark.parametrize("delta", [0.999999, 0.05])
+@pytest.mark.parametrize(("height", "noise"), [(0.01, UNIFORM), (0.02, TRIANGULAR), (0.6, TRIANGULAR)])
+def test_it_falls_with_m_where_learning_starts_to_beat_predicting_zero(height, noise, delta):
+    problem = sb.Problem(kernels.Brownian(), Series([height]), noise, epsilon=0.1)
+    by_m = np.array([value(problem, m, delta) for m in (10, 30, 60, 100, 150, 220, 330, 500, 1100)])
+    assert np.isfinite(by_m).all()
+    assert (by_m[1:] <= by_m[:-1] * (1 + 1e-6)).all()
+
+
 @pytest.mark.parametrize(("name", "lam"), [*((name, None) for name in PROBLEMS), ("brownian_funnel", 0.01)])
 def test_it_falls_with_m_and_rises_with_the_confidence(name, lam):
     by_m = [value(PROBLEMS[name], m, lam=lam) for m in (1, 30, 300, 1000, 1100, 3000, 10**4, 10001, 10**7)]
@@ -213,6 +262,12 @@ def test_it_does_not_depend_on_the_units_of_y():
 def test_it_refuses_plain_assumptions():
     with pytest.raises(NotApplicable, match="known spectrum"):
         spectral(sb.Assumptions(M=1, kappa=1, beta=1, c_beta=1), 10**4)
+
+
+@pytest.mark.parametrize("epsilon", [0.45, None])
+def test_it_refuses_a_spectrum_that_was_derived_for_another_tube(epsilon):
+    with pytest.raises(NotApplicable, match=r"needs ε = 0\.1"):
+        spectral(SINE.assumptions.replace(epsilon=epsilon, bases={}), 10**4)
 
 
 def test_its_theorem_compiles_and_it_pickles(compile_latex):

@@ -7,7 +7,7 @@ import svmr_bounds as sb
 from svmr_bounds.problems.catalogue import CATALOGUE
 from svmr_bounds.problems.domain import Box
 from svmr_bounds.problems.mercer import mercer
-from svmr_bounds.problems.noise import Scaled, as_noise
+from svmr_bounds.problems.noise import Notched, Scaled, as_noise
 from svmr_bounds.problems.spectrum import spectrum_of
 from svmr_bounds.problems.spectrum_noise import noise_shape
 from svmr_bounds.problems.targets import Expansion, PowerSeries, Series
@@ -118,6 +118,15 @@ def test_windows_hold_for_the_distribution_function_and_are_sharp(law, epsilon, 
 )
 def test_noise_that_is_hidden_shifted_unbounded_in_density_or_unknown_has_no_windows(noise, epsilon):
     assert noise_shape(as_noise(noise), epsilon) is None
+
+
+def test_a_density_that_rises_away_from_0_has_no_windows():
+    assert noise_shape(as_noise(Notched(power=0.001, at=0, width=0.5)), 0.1) is None
+
+
+def test_a_target_whose_squared_norm_underflows_keeps_its_residual():
+    spectrum = spectrum_of(sb.Problem(kernels.Polynomial(0), Expansion([0.5], [1e-170]), UNIFORM, 0.1))
+    assert spectrum.mean_square(arb(1)) >= (arb(1e-170) / 2) ** 2
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,14 @@ class SpectralCertificate:
 
 
 class Estimate(NamedTuple):
-    """With confidence 1 − δ, curvature·‖f_z − f_τ‖² ≤ cost, and ‖f_τ − f*‖ ≤ bias."""
+    """With confidence 1 − δ, curvature·‖f_z − f_τ‖² ≤ cost, and ‖f_τ − f*‖ ≤ bias.
+
+    No value of f_τ − f* is above `largest` in size.
+    """
 
     c: arb
     bias: arb
+    largest: arb
     curvature: arb
     capacity: arb
     confidence: arb
@@ -88,6 +92,7 @@ def check(query: Query, certificate: SpectralCertificate) -> Estimate:
     estimate = Estimate(
         c=c,
         bias=mean_square.nonnegative_part().sqrt(),
+        largest=largest,
         curvature=curvature,
         capacity=log_det / (2 * eta * m),
         confidence=-ball(query.delta).log() / (eta * m),

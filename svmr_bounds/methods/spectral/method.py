@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 from flint import arb
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query, Verified
 from svmr_bounds.methods.search import from_log, log
 from svmr_bounds.methods.spectral.checker import SpectralCertificate, check, known_spectrum
 from svmr_bounds.methods.spectral.search import INFEASIBLE, best_choices
-from svmr_bounds.paper.spectrum import Window
+from svmr_bounds.paper.spectrum import Dimension, Window
 from svmr_bounds.symbolic.balls import lower, upper
 from svmr_bounds.symbolic.display import decimal
+from svmr_bounds.symbolic.latex import as_typed
 
 
 class Spectral(Method[SpectralCertificate]):
@@ -27,10 +26,15 @@ class Spectral(Method[SpectralCertificate]):
     name = "spectral"
 
     def refusal(self, query: Query) -> str | None:
-        if query.assumptions.spectrum is None:
+        spectrum, epsilon = query.assumptions.spectrum, query.assumptions.epsilon
+        if spectrum is None:
             return (
                 "needs a problem with a known spectrum: a Brownian, periodic, linear or polynomial kernel, "
                 "a series or kernel expansion as target, and symmetric noise with a bounded density"
+            )
+        if not epsilon.is_number or float(epsilon) != spectrum.epsilon:
+            return (
+                f"needs ε = {spectrum.epsilon}, for which the spectrum was derived; got {as_typed(epsilon)}"
             )
         return None
 
@@ -67,18 +71,25 @@ class Spectral(Method[SpectralCertificate]):
         def below(value: arb | float) -> str:
             return decimal(-lower(arb(value)), up=True).tex.removeprefix("-")
 
-        rank, coefficient, q = dataclasses.astuple(spectrum.dimension)
-        dimension = [above(rank)] * bool(rank) + [rf"{above(coefficient)}\,\nu^{{-{q}}}"] * bool(coefficient)
+        def law(size: Dimension) -> str:
+            growing = rf"{above(size.coefficient)}\,\nu^{{-{size.exponent}}}"
+            return " + ".join(
+                [above(size.constant)] * bool(size.constant) + [growing] * bool(size.coefficient)
+            )
+
         theta, eta, r = (decimal(x).tex for x in (certificate.theta, certificate.eta, certificate.radius))
         return [
             r"Let $F_x(u)$ be the expected loss at $x$ of $f^*(x) + u$. The noise has "
-            rf"$F_x'' \le H = {above(spectrum.peak)}$, and for $|u| \le {below(w)}$ it has "
-            rf"$|F_x'(u)| \ge {below(h)}\,|u|$ and "
+            rf"$F_x'' \le H \le {above(spectrum.peak)}$, and for $|u| \le {below(w)}$ it has "
+            rf"$|F_x'(u)| \ge h|u|$, with $h \ge {below(h)}$, and "
             rf"$\mathrm{{P}}(|y - f^*(x) - u| > \varepsilon) \le {above(v)}$. "
             r"Let $T$ be the integral operator of $K$ and $\|\cdot\|$ the norm of $L^2(\rho_X)$. "
-            rf"Its eigenvalues give $\operatorname{{tr}} T(T + \nu)^{{-1}} \le {' + '.join(dimension)}$. "
-            r"Centre at $f_\tau = T(T + \tau)^{-1} f^*$, where $\tau$ is $2\lambda$ over the mean of the "
-            rf"two curvatures. Then $\|f_\tau - f^*\| \le B = {above(found.bias)}$.",
+            r"For all $\nu > 0$ and all $x$, its eigenvalues and eigenfunctions have"
+            rf"\[ \sum_j \frac{{\mu_j}}{{\mu_j + \nu}} \le {law(spectrum.dimension)}, \qquad "
+            rf"\sum_j \frac{{\mu_j \varphi_j(x)^2}}{{\mu_j + \nu}} \le {law(spectrum.leverage)}. \]"
+            r"Centre at $f_\tau = T(T + \tau)^{-1} f^*$, where $\tau = 4\lambda / (h + H)$. "
+            rf"Then $B = \|f_\tau - f^*\| \le {above(found.bias)}$ and "
+            rf"$\|f_\tau - f^*\|_\infty \le {above(found.largest)}$.",
             r"By convexity, each $u$ on the segment from $0$ to $f_{\mathbf{z},\lambda} - f_\tau$ has"
             r"\[ \frac{\mathcal{E}_{\mathbf{z}}(f_\tau + u) - \mathcal{E}_{\mathbf{z}}(f_\tau + \theta u)}"
             r"{1 - \theta} + 2\lambda \langle f_\tau + u, u \rangle_K \le 0. \]"
@@ -92,8 +103,10 @@ class Spectral(Method[SpectralCertificate]):
             rf"The parts of $C$ are ${above(found.capacity)}$ for the effective dimension, "
             rf"${above(found.confidence)}$ for the confidence and ${above(found.mismatch)}$ for the change "
             r"in curvature.",
-            r"That ellipsoid lies inside $\|u\|_\infty < r$, so the segment cannot leave it. "
+            r"By the second sum at $\nu = \gamma_0 / D$, that ellipsoid lies inside $\|u\|_\infty < r$, "
+            r"so the segment cannot leave it. "
             r"Clipping does not raise the risk, and therefore"
             r"\[ \mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*) "
-            r"\le \frac{H}{2} \Bigl(B + \sqrt{C / D}\Bigr)^2. \]",
+            r"\le \frac{H}{2} \Bigl(B + \sqrt{C / D}\Bigr)^2. \]"
+            r"The theorem states the value of this before $H$, $B$, $C$ and $D$ are rounded.",
         ]

@@ -14,9 +14,9 @@ from svmr_bounds.paper.spectrum import Dimension, Residual, Spectrum
 INFEASIBLE = 1e4
 
 _GENERATIONS, _POPULATION, _PARENTS = 72, 192, 36
-_HEATS, _INFLATION = 16, 1.25
-# With few samples the optimum may have a much larger λ, or a much wider window, than with many.
-_STARTS = np.array([[0, 0, 0, 0, 0, 0, 0], [3, 3, 1, -1, 0, 2, 1], [10, 0, 3, -1, 0, 2, 1]], dtype=float)
+_INFLATION = 1.25
+# At λ = H·e³² the fit is 0. The limit is the same for every m, or more samples could get a worse bound.
+_LOG_LARGEST_TAU = 32
 # With a finite rank the bound falls for ever as λ does. This tilt stops λ where about 1% is left to gain.
 _TILT = 0.005
 
@@ -40,15 +40,19 @@ class Choices(NamedTuple):
 def best_choices(spectrum: Spectrum, log_m: float, t: float, log_lam: float | None) -> Choices:
     """Return the best candidate found, as arrays of one entry. Its score may be `INFEASIBLE` or more."""
     model = Model(spectrum, log_m, t)
-    start = model.first_log_lam() if log_lam is None else log_lam
-    freedom = float(log_lam is None)
+    if log_lam is None:
+        start, top, freedom = model.first_log_lam(), math.log(spectrum.peak) + _LOG_LARGEST_TAU, 1
+    else:
+        start, top, freedom = log_lam, log_lam, 0
 
     def choices(z: Array) -> Choices:
-        return model.choices(start + freedom * np.minimum(z[0], 12), z[1:])
+        return model.choices(np.minimum(start + freedom * z[0], top), z[1:])
 
     tilt = 0 if spectrum.dimension.coefficient else _TILT * freedom
     with np.errstate(all="ignore"):
-        best, score = _evolve(lambda z: choices(z).score - tilt * z[0], _STARTS)
+        # The optimum is of one of three kinds: for many samples, for few, or with the fit held at 0.
+        starts = [[0] * 7, [3, 3, 1, -1, 0, 2, 1], [top - start, model.snug_width(top), 3, -1, 0, 2, 1]]
+        best, score = _evolve(lambda z: choices(z).score - tilt * z[0], np.array(starts))
         # The best candidate is on the edge of a condition, where a second evaluation may round across it.
         return choices(best)._replace(score=score + tilt * best[0])
 
@@ -77,10 +81,17 @@ class Model:
         # A target of 0 has no residual, and the bound falls as λ grows.
         return minimise(rough, -2000, 20, tolerance=0.5) + log_peak - math.log(2)
 
+    def snug_width(self, log_lam: float) -> float:
+        """Return the coordinate of a window that is just wider than the residual at this λ."""
+        log_largest = self.log_largest(np.array([log_lam + math.log(2 / self.spectrum.peak)]))[0]
+        return float(3 * (np.clip(log_largest + 0.2, *self.log_widths[[0, -1]]) - self.first_width))
+
     def choices(self, log_lam: Array, z: Array) -> Choices:
         """Decode candidates, one a column, whose coordinates are near 0 for a typical optimum."""
         H, dimension, q = self.spectrum.peak, self.spectrum.dimension, self.exponent
-        log_w = np.clip(self.first_width + z[0] / 3, self.log_widths[0], self.log_widths[-1])
+        # The widest window reflects candidates: a plateau there would trap them.
+        narrowest, widest = self.log_widths[[0, -1]]
+        log_w = np.maximum(widest - np.abs(widest - self.first_width - z[0] / 3), narrowest)
         w = np.exp(log_w)
         h = np.interp(log_w, self.log_widths, self.slopes) * (1 - 1e-12)
         v = np.interp(log_w, self.log_widths, self.outsides) * (1 + 1e-12)
@@ -127,23 +138,21 @@ class Model:
 def _evolve(score: Callable[[Array], Array], starts: Array) -> tuple[Array, float]:
     """Minimise by the cross-entropy method with a fixed seed: it takes kinks and constraints as they come.
 
-    A cloud of candidates sets out from each row of `starts`. After the heats, only the best goes on.
+    A cloud of candidates sets out from each row of `starts`.
     """
     normals = np.random.default_rng(0).standard_normal((_GENERATIONS, _POPULATION, starts.shape[1]))
     weights = np.log(_PARENTS + 0.5) - np.log(np.arange(1, _PARENTS + 1))[:, None]
     weights /= weights.sum()
     mean, best, root = starts[:, None], starts, np.eye(starts.shape[1])
-    for generation, normal in enumerate(normals):
+    for normal in normals:
         clouds = mean + normal @ root
         clouds[:, 0] = best
         scores = score(np.concatenate(clouds).T).reshape(len(clouds), -1)
         parents = np.take_along_axis(clouds, np.argsort(scores)[:, :_PARENTS, None], axis=1)
-        if generation == _HEATS:
-            parents, mean = (part[[scores.min(axis=1).argmin()]] for part in (parents, mean))
         # Spread about the old mean, so that the cloud stretches along a slope instead of collapsing on it.
         root = _INFLATION * np.linalg.qr((parents - mean) * np.sqrt(weights)).R
         mean, best = (parents * weights).sum(axis=1, keepdims=True), parents[:, 0]
-    return best.T, float(scores.min())
+    return best[[scores.min(axis=1).argmin()]].T, float(scores.min())
 
 
 def _log_dimension(bound: Dimension) -> Callable[[Array], Array]:
