@@ -16,7 +16,7 @@ from .planning.result import Bound as Bound
 from .planning.sample_size import sample_size as sample_size
 from .planning.sensitivity import sensitivity as sensitivity
 from .problems.certify import certify as certify
-from .problems.forecast import forecast as forecast
+from .problems.forecast.expected import forecast as forecast
 from .problems.problem import Problem as Problem
 from .symbolic import symbols as symbols
 from .symbolic.balance.solve import balance as balance

@@ -13,7 +13,7 @@ from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.planning.bounds import run
 from svmr_bounds.planning.result import Bound
-from svmr_bounds.problems.forecast import forecast
+from svmr_bounds.problems.forecast.expected import forecast
 from svmr_bounds.problems.problem import Problem
 
 # These prescribe their λ, so at any other they can be shown but not tested.

@@ -19,7 +19,7 @@ from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.planning.bounds import run
 from svmr_bounds.planning.queries import method_names
 from svmr_bounds.planning.result import Bound
-from svmr_bounds.problems.forecast import forecast
+from svmr_bounds.problems.forecast.expected import forecast
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.exact import Value, count
 from svmr_solver.machine import single_threaded_blas

@@ -6,10 +6,10 @@ from scipy import stats
 import svmr_bounds as sb
 from svmr_bounds.problems.catalogue import CATALOGUE
 from svmr_bounds.problems.domain import Box
-from svmr_bounds.problems.mercer import mercer
 from svmr_bounds.problems.noise import Notched, Scaled, as_noise
-from svmr_bounds.problems.spectrum import spectrum_of
-from svmr_bounds.problems.spectrum_noise import noise_shape
+from svmr_bounds.problems.spectrum.constants import spectrum_of
+from svmr_bounds.problems.spectrum.mercer import mercer
+from svmr_bounds.problems.spectrum.noise import noise_shape
 from svmr_bounds.problems.targets import Expansion, PowerSeries, Series
 from svmr_solver import kernels
 

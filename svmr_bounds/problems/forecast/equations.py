@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from svmr_bounds.methods.protocol import NotApplicable
-from svmr_bounds.problems.forecast_modes import modes_of
-from svmr_bounds.problems.forecast_noise import NoiseTable, Response
+from svmr_bounds.problems.forecast.modes import modes_of
+from svmr_bounds.problems.forecast.noise import NoiseTable, Response
 from svmr_solver.inputs import Array
 
 if TYPE_CHECKING:

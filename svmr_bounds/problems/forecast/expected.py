@@ -12,7 +12,7 @@ from scipy import optimize
 
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.planning.statement import size
-from svmr_bounds.problems.forecast_equations import Equations
+from svmr_bounds.problems.forecast.equations import Equations
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.display import Result, decimal
 from svmr_bounds.symbolic.exact import Value, count, number

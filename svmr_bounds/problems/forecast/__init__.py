@@ -1,0 +1,1 @@
+"""The excess risk to expect on average: an approximation, never a bound."""
