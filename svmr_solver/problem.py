@@ -10,6 +10,7 @@ from svmr_solver.dual import Dual, Gap, Iterate
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array, real, vector, whole
 from svmr_solver.kernels import Kernel, Precomputed, Tabulated, as_kernel
+from svmr_solver.rounding import Rounding
 from svmr_solver.rows import distinct_rows
 from svmr_solver.scaling import check_fit, checked_diagonal
 from svmr_solver.solution import Solution
@@ -95,18 +96,23 @@ def solve(
         found = Iterate(np.zeros(len(box)), np.zeros(len(box)), 0, gap=Gap(0.0, 0.0, 0.0))
     else:
         warm = None if start is None else dual.feasible(rows.total(start) / unit)
-        found = choice.solve(dual, tol, max_iter, warm)
+        found = choice.solve(dual, 0.9 * tol, max_iter, warm)  # the rest is for rounding
     gap = found.gap or dual.gap(found.coef, found.fitted)
     check_fit(dual, diagonal, found, gap)
+    coef, intercept = unit * rows.share(found.coef, weights), offset + unit * gap.intercept
+    rounding = Rounding(dual, diagonal, found, gap, offset / unit)
+    if rounding.relative_gap() > tol >= 0.1 * gap.relative:
+        rounding.sharpen(tol, rows.wide_total(coef) / unit, (targets - np.longdouble(intercept)) / unit)
+    relative = rounding.relative_gap()
     support = np.flatnonzero(found.coef)
     return Solution(
         kernel=kernel,
-        coef=unit * rows.share(found.coef, weights),
-        intercept=offset + unit * gap.intercept,
+        coef=coef,
+        intercept=intercept,
         norm=unit * math.sqrt(max(np.sum(found.coef * found.fitted), 0.0)),
         objective=2 * lam * unit * unit * gap.primal,
-        gap=gap.relative,
-        converged=gap.relative <= tol,
+        gap=relative,
+        converged=relative <= tol,
         iterations=found.iterations,
         _columns=columns,
         _predictor=found.predictor or Expansion(kernel, dual.X[support], found.coef[support]),

@@ -18,6 +18,11 @@ class Rows(NamedTuple):
         """Sum one value a training row over each group."""
         return np.asarray(np.bincount(self.group, values[self.kept]), dtype=np.float64)
 
+    def wide_total(self, values: Array) -> np.typing.NDArray[np.longdouble]:
+        """Return `total` in long double."""
+        starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        return np.add.reduceat(values[self.kept].astype(np.longdouble), starts)
+
     def share(self, totals: Array, weights: Array) -> Array:
         """Split one value a group among its rows, in proportion to their weights."""
         values = np.zeros(len(weights))

@@ -1,0 +1,94 @@
+"""The duality gap of the coefficients and the intercept that the caller gets, rounding included.
+
+A fitted value is a sum whose terms can be far larger than it is, and the loss multiplies its error by the
+box. Worse, a solver drives down the gap that it computes, so it fits those errors too.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmr_solver import kernels
+from svmr_solver.dual import Dual, Gap, Iterate
+from svmr_solver.expansion import BLOCK_ENTRIES
+from svmr_solver.inputs import Array, Indices
+
+Wide = NDArray[np.longdouble]
+
+_UNIT = float(np.finfo(np.float64).eps)
+_GAIN = float(np.finfo(np.longdouble).eps) / _UNIT  # 1 where a long double is only a double
+_MOST_VALUES = 10**7  # of the kernel, in long double: about a second
+_WIDE_KERNELS = (kernels.Gaussian, kernels.Matern, kernels.PeriodicSobolev, kernels.Polynomial)
+
+
+class Rounding:
+    """What the errors of the residuals can add to `gap`. `offset` was taken from the targets."""
+
+    def __init__(self, dual: Dual, diagonal: Array, found: Iterate, gap: Gap, offset: float) -> None:
+        self.dual, self.gap, self.coef = dual, gap, found.coef
+        self.residual = dual.y - found.fitted - gap.intercept
+        roots, sizes = np.sqrt(np.abs(diagonal)), np.abs(found.coef)
+        depth = 1 + dual.kernel.degree if isinstance(dual.kernel, kernels.Polynomial) else 2
+        terms = depth * float((sizes * roots).sum())  # as |Kᵢⱼ| ≤ √(Kᵢᵢ Kⱼⱼ)
+        partial_sums = math.sqrt(len(sizes)) * float(np.abs(found.fitted).max())
+        self.error = _UNIT * (terms * roots + (partial_sums + abs(offset) + abs(gap.intercept) + 2))
+        self.rises = self._rises(slice(None), self.residual, self.error)
+
+    def relative_gap(self) -> float:
+        """Return the gap with each row charged its worst case."""
+        if self.gap.primal == 0 and not self.coef.any():  # f is a constant, and the tube holds every target
+            return 0.0
+        absolute = self.gap.absolute + float(self.rises.sum())
+        least_primal = self.gap.primal - 1.5 * float((np.abs(self.coef) * self.error).sum())
+        if not absolute < least_primal:  # no objective is negative, so 1 is always true
+            return max(self.gap.relative, 1.0)
+        return max(absolute, 0.0) / least_primal
+
+    def sharpen(self, tol: float, coef: Wide, targets: Wide) -> None:
+        """Recompute in long double the rows that are charged most, if that is affordable.
+
+        `coef` are the caller's coefficients, and `targets` are y less the caller's intercept.
+        """
+        X, rows = self.dual.X, np.arange(len(coef))
+        if type(self.dual.kernel) is kernels.Brownian:
+            fitted = _brownian_product(X[:, 0], coef)
+        elif type(self.dual.kernel) is kernels.Linear:
+            fitted = X @ (coef @ X)
+        else:
+            rows = np.flatnonzero(self.rises > 0.01 * tol * self.gap.primal / len(coef))
+            if not 0 < len(rows) * np.count_nonzero(coef) <= _MOST_VALUES:
+                return
+            fitted = _product(self.dual, rows, coef)
+        residual, error = targets[rows] - fitted, _GAIN * self.error[rows]
+        self.rises[rows] = self._rises(rows, residual, error)
+        self.error[rows] = np.abs(residual - self.residual[rows]) + error
+
+    def _rises(self, rows: Indices | slice, residual: Array | Wide, error: Array) -> Array:
+        """Return the most that each row's share can exceed the computed one. It is convex in the residual."""
+        box, coef, computed = self.dual.box[rows], self.coef[rows], self.residual[rows]
+        epsilon = self.dual.epsilon
+        loss = np.maximum(np.abs(computed) - epsilon, 0.0)
+        low, high = (
+            box * (np.maximum(np.abs(end) - epsilon, 0.0) - loss) - coef * (end - computed)
+            for end in (residual - error, residual + error)
+        )
+        return np.asarray(np.maximum(low, high), dtype=np.float64)
+
+
+def _product(dual: Dual, rows: Indices, coef: Wide) -> Wide:
+    """Return K[rows] coef. A user's kernel is what it returns in float64."""
+    X = dual.X.astype(np.longdouble) if type(dual.kernel) in _WIDE_KERNELS else dual.X
+    support = np.flatnonzero(coef)
+    centres, coef = X[support], coef[support]
+    blocks = np.array_split(rows, min(len(rows), len(rows) * len(support) // BLOCK_ENTRIES + 1))
+    return np.concatenate([(dual.kernel.between(X[block], centres) * coef).sum(axis=1) for block in blocks])
+
+
+def _brownian_product(x: Array, coef: Wide) -> Wide:
+    """Return K coef in linear time: its slope is the sum of the coefficients to the right."""
+    order = np.argsort(x)
+    slopes = np.cumsum(coef[order][::-1])[::-1]
+    fitted = np.empty_like(coef)
+    fitted[order] = np.cumsum(slopes * np.diff(x[order].astype(np.longdouble), prepend=0))
+    return fitted
