@@ -19,7 +19,8 @@ from svmr_solver.machine import single_threaded_blas
 _PATH = np.logspace(0, -10, 21)
 _ALWAYS_TRIED = 9  # the score can be flat before that, while f is still near 0
 _PATIENCE = 3
-_PATH_TOL = 1e-4  # far below the noise of a validation score
+_CLEAR_DROP = 0.005  # as a share of the best score
+_PATH_TOL = 1e-3  # it moves a score by about as much, which is below the noise of validation
 
 
 class SVMRCV(KernelRegressor):
@@ -31,7 +32,8 @@ class SVMRCV(KernelRegressor):
     ----------
     lams : array_like, optional
         The values of λ to try. By default the path starts at mean K(x, x) / (the spread of y), falls by
-        √10 a step for up to ten decades, and ends three steps after the score last improved.
+        √10 a step for up to ten decades, and ends once the score is clearly worse than the best,
+        or three steps after it last improved.
     cv : int, splitter or iterable of (train, test)
         The folds. A number means that many folds of rows shuffled with a fixed seed.
     scoring : str or callable, optional
@@ -100,17 +102,17 @@ class SVMRCV(KernelRegressor):
         scores: list[list[float]] = []
         one_thread_a_fold = nullcontext() if self.n_jobs in (None, 1) else single_threaded_blas()
         with one_thread_a_fold, Parallel(n_jobs=self.n_jobs, require="sharedmem") as parallel:
-            for step, lam in enumerate(lams):
+            for lam in lams:
                 scores.append(
                     parallel(
                         delayed(self._score)(model.set_params(lam=lam), X, y, weights, *fold)
                         for model, fold in zip(models, folds, strict=True)
                     )
                 )
-                best = int(np.argmax(np.mean(scores, axis=1)))
-                if self.lams is None and step + 1 >= _ALWAYS_TRIED and step - best >= _PATIENCE:
+                if self.lams is None and len(scores) >= _ALWAYS_TRIED and _is_past_best(np.array(scores)):
                     break
         self.lams_, self.scores_ = lams[: len(scores)], np.array(scores)
+        best = int(self.scores_.mean(axis=1).argmax())
         self.best_score_ = float(self.scores_[best].mean())
         return self._fit(kernel, X, y, weights, lams[best], None)
 
@@ -151,3 +153,12 @@ class SVMRCV(KernelRegressor):
         return real(
             check_scoring(model, self.scoring)(model, inputs(test), y[test], **weighted), "each score"
         )
+
+
+def _is_past_best(scores: Array) -> bool:
+    """Whether a smaller λ is unlikely to score better. The fits that overfit are by far the slowest."""
+    best = int(scores.mean(axis=1).argmax())
+    drops, folds = scores[best] - scores[-1], scores.shape[1]
+    noise = drops.std(ddof=1) / np.sqrt(folds) if folds > 2 else np.inf
+    is_clear = drops.mean() > max(2 * noise, _CLEAR_DROP * abs(scores[best].mean()))
+    return bool(is_clear) or len(scores) - 1 - best >= _PATIENCE

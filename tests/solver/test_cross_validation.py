@@ -56,3 +56,19 @@ def test_threads_groups_and_a_precomputed_kernel_give_the_same_scores():
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=f"{next(iter(parameters))} must be"):
         SVMRCV(**parameters).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("after_the_peak", "tried"),
+    [
+        ([[-1.1, -1.1, -1.12]], 11),
+        ([[-1.001] * 3] * 3, 13),
+        ([[-1.4, -0.8, -1.1]] * 3, 13),
+        ([[-1.4, -0.8, -1.1], [-0.5] * 3, [-0.6] * 3], 13),
+    ],
+    ids=["a clear drop", "a tiny drop", "a drop within the noise", "a second peak"],
+)
+def test_the_default_path_ends_early_only_on_a_clear_drop(after_the_peak, tried):
+    script = iter(np.concatenate([np.repeat(np.arange(-10.0, 0), 3), np.ravel(after_the_peak)]))
+    model = SVMRCV(kernels.Brownian(), cv=3, scoring=lambda *_: next(script)).fit(X, y)
+    assert len(model.lams_) == tried
