@@ -62,6 +62,11 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
+        # scikit-learn's checks cost a quarter of a small fit.
+        if sample_weight is None and _is_clean(X, ndim=2) and _is_clean(y, ndim=1) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return X, y, np.ones(len(y))
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         if not weights.any():
@@ -134,6 +139,11 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 stacklevel=3,
             )
         return self
+
+
+def _is_clean(values: Any, ndim: int) -> bool:
+    is_plain = type(values) is np.ndarray and values.dtype == np.float64 and values.ndim == ndim
+    return is_plain and values.size > 0 and bool(np.isfinite(values).all())
 
 
 def _dense(X: Any) -> Array:

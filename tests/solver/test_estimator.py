@@ -142,3 +142,10 @@ def test_bad_parameters_are_named(parameters, message):
 def test_solving_does_not_import_scikit_learn():
     code = "import sys; from svmr_solver import solve; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_refit_on_plain_arrays_forgets_the_earlier_columns():
+    model = SVMR().fit(pd.DataFrame(X, columns=list("abcde")), y).fit(X[:, :2], y)
+    assert not hasattr(model, "feature_names_in_")
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        model.predict(X)
