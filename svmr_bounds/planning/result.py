@@ -19,6 +19,7 @@ from svmr_bounds.planning import statement
 from svmr_bounds.planning.queries import PROOF_DIGITS, coarsened
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.display import Math, Result, Table, decimal
+from svmr_bounds.symbolic.latex import as_typed
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +148,7 @@ class Bound(Result):
     def __str__(self) -> str:
         lines = [
             f"excess risk ≤ {decimal(self.value, up=True)}",
-            f"at m = {statement.size(self.m)}, δ = {decimal(self.query.delta)}, λ = {self.shown_lam}",
+            f"at m = {statement.size(self.m)}, δ = {as_typed(self.query.delta)}, λ = {self.shown_lam}",
             f"proven by the {self.method} method, on {self.mark} constants",
             *(f"{name}: {text}" for name, text in self.caveats.items()),
         ]
@@ -176,13 +177,17 @@ class Bound(Result):
             "certificate": _plain(dataclasses.asdict(self.certificate)),
         }
 
-    def _repr_latex_(self) -> str:
+    def _repr_latex_(self) -> None:
+        return None
+
+    def _repr_html_(self) -> str:
         note = "; ".join([self.method, f"{self.mark} constants", *self.caveats])
-        return (
-            rf"$${statement.claim(self.value)} \quad \text{{at }} m = {statement.size(self.m).tex},\ "
-            rf"\delta = {decimal(self.query.delta).tex},\ \lambda = {self.shown_lam.tex} "
-            rf"\quad \text{{({note})}}$$"
+        claim = (
+            rf"{statement.claim(self.value)} \quad \text{{at }} m = {statement.size(self.m).tex},\ "
+            rf"\delta = {as_typed(self.query.delta).tex},\ \lambda = {self.shown_lam.tex} "
+            rf"\quad \text{{({note})}}"
         )
+        return f"<p>${claim}$</p>{self._terms().html()}"
 
     def _terms(self) -> Table:
         rows = [

@@ -138,7 +138,7 @@ def test_a_bound_that_only_covers_the_zero_function_says_so():
     idle, learning = sb.bound(saturating, 100), sb.bound(saturating, 10**5)
     assert idle.value == pytest.approx(0.1)
     assert idle.to_dict()["predicts_zero"]
-    for shown in (str(idle), idle.latex().lower(), idle._repr_latex_(), str(sb.compare(saturating, 100))):
+    for shown in (str(idle), idle.latex().lower(), idle._repr_html_(), str(sb.compare(saturating, 100))):
         assert "predicts 0" in shown
     assert not learning.caveats
     assert list(sb.bound(A, 10, method="theorem").caveats) == ["vacuous"]
