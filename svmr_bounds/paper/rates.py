@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
+from sympy.utilities.iterables import iterable
 
 from svmr_bounds.paper import rate_display
 from svmr_bounds.paper.assumptions import assumptions_of
@@ -206,7 +207,7 @@ def rate(
         x: known.get(x, x) if value is None else checked(x, value, symbolic=True)
         for x, value in typed.items()
     }
-    relations = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    relations = given if iterable(given) else [given]
     limits = tuple(limit for limit in relations if limit is not sympy.true)
     stated = Given(values, above_limits(limits, sympy.Tuple(*values.values()).free_symbols))
     cases = regimes(method, stated)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -22,9 +23,12 @@ STYLES: dict[str, dict[str, Any]] = {
 
 def axes(ax: Axes | None = None) -> Axes:
     """Return the Axes given, or those of a new figure."""
-    if ax is None:
-        import matplotlib.pyplot as plt
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
 
+    if not isinstance(ax, Axes | None):
+        raise ValueError(f"ax must be one matplotlib Axes; got {reprlib.repr(ax)}")
+    if ax is None:
         _, ax = plt.subplots(figsize=(6.8, 4.4), layout="constrained")
         ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
+import sympy
 
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.methods.search import from_log, log, log_lam_range
@@ -58,6 +59,8 @@ def plot_bounds(
     sizes = sorted(count(point, "m", at_most=10**_DECADES) for point in given)
     tables = [compare(source, point, delta, lam=lam) for point in sizes]
     last = tables[-1].best
+    if lam is not None:
+        _check_plottable(last.exact_lam)
     ax = axes(ax)
     for name in tables[-1]:
         values = [float(table.bounds.get(name, math.nan)) for table in tables]
@@ -106,10 +109,7 @@ def plot_lam(
     else:
         grid = sorted(number(point, "lam", above=0) for point in _points(lam, "lam"))
     for point in (grid[0], grid[-1], best.exact_lam):
-        if abs(log(point)) > _DECADES * math.log(10):
-            raise ValueError(
-                f"lam must be from 1e-{_DECADES} to 1e{_DECADES} in a plot; got {decimal(point)}"
-            )
+        _check_plottable(point)
     tables = [run(dataclasses.replace(best.query, lam=point), [best.method]) for point in grid]
     bounds = [table.best for table in tables if table.bounds]
     if not bounds:
@@ -129,8 +129,13 @@ def plot_lam(
     return _finish(ax, best.assumptions)
 
 
+def _check_plottable(lam: sympy.Expr) -> None:
+    if abs(log(lam)) > _DECADES * math.log(10):
+        raise ValueError(f"lam must be from 1e-{_DECADES} to 1e{_DECADES} in a plot; got {decimal(lam)}")
+
+
 def _points(values: Iterable[Value], name: str) -> list[Value]:
-    is_sequence = isinstance(values, Iterable) and not isinstance(values, str)
+    is_sequence = np.iterable(values) and not isinstance(values, str)
     points = list(islice(values, _MOST_POINTS + 1)) if is_sequence else []
     if not 2 <= len(points) <= _MOST_POINTS:
         raise ValueError(

@@ -65,7 +65,7 @@ class Tally:
 
 
 def _stakes(rows: int) -> NDArray[np.float64]:
-    return 0.5 ** np.arange(rows.bit_length() // 2 + 3)
+    return np.asarray(0.5 ** np.arange(rows.bit_length() // 2 + 3), dtype=np.float64)
 
 
 def _coarsen(losses: NDArray[np.float64]) -> NDArray[np.float64]:

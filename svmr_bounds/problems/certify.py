@@ -118,6 +118,8 @@ def certify(
     low, high = _limits(y_range)
     exact_delta = number(delta, "delta", above=0, below=1)
     tube = float(number(_own_epsilon(model) if epsilon is None else epsilon, "epsilon", at_least=0))
+    if tube > _LARGEST_Y:
+        raise ValueError(f"epsilon must be from 0 to 1e100; got {tube:g}")
     y = read_target(y)
     if (outside := np.flatnonzero((y < low) | (y > high))).size:
         raise ValueError(

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mat
+from sympy.utilities.iterables import iterable
 
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.balance.parametric import best_vertices
@@ -86,7 +87,7 @@ def balance(
 
 def _listed(values: Any, name: str) -> list[Any]:
     """Return a list with decimals made exact, and with any symbol named m as the sample size."""
-    items = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    items = list(values) if iterable(values, exclude=str) else [values]
     if text := [item for item in items if isinstance(item, str)]:
         raise ValueError(f"{name} takes sympy expressions, not text; got {reprlib.repr(text[0])}")
     items = [sympy.sympify(item) if isinstance(item, bool) else item for item in items]
