@@ -65,7 +65,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # scikit-learn's checks cost a quarter of a small fit.
         if sample_weight is None and _is_clean(X, ndim=2) and _is_clean(y, ndim=1) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X, y, np.ones(len(y))
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)

@@ -14,7 +14,7 @@ from svmr_solver.rounding import Rounding
 from svmr_solver.rows import distinct_rows
 from svmr_solver.scaling import check_fit, checked_diagonal
 from svmr_solver.solution import Solution
-from svmr_solver.solvers import choice
+from svmr_solver.solvers import choice, ties
 
 
 def solve(
@@ -97,27 +97,34 @@ def solve(
     else:
         warm = None if start is None else dual.feasible(rows.total(start) / unit)
         found = choice.solve(dual, 0.9 * tol, max_iter, warm)  # the rest is for rounding
-    gap = found.gap or dual.gap(found.coef, found.fitted)
-    check_fit(dual, diagonal, found, gap)
-    coef, intercept = unit * rows.share(found.coef, weights), offset + unit * gap.intercept
-    rounding = Rounding(dual, diagonal, found, gap, offset / unit)
-    if rounding.relative_gap() > tol >= 0.1 * gap.relative:
-        rounding.sharpen(tol, rows.wide_total(coef) / unit, (targets - np.longdouble(intercept)) / unit)
-    relative = rounding.relative_gap()
-    support = np.flatnonzero(found.coef)
-    return Solution(
-        kernel=kernel,
-        coef=coef,
-        intercept=intercept,
-        norm=unit * math.sqrt(max(np.sum(found.coef * found.fitted), 0.0)),
-        objective=2 * lam * unit * unit * gap.primal,
-        gap=relative,
-        converged=relative <= tol,
-        iterations=found.iterations,
-        _columns=columns,
-        _predictor=found.predictor or Expansion(kernel, dual.X[support], found.coef[support]),
-        _unit=unit,
-    )
+
+    def read(found: Iterate) -> Solution:
+        gap = found.gap or dual.gap(found.coef, found.fitted)
+        check_fit(dual, diagonal, found, gap)
+        coef, intercept = unit * rows.share(found.coef, weights), offset + unit * gap.intercept
+        rounding = Rounding(dual, diagonal, found, gap, offset / unit)
+        if rounding.relative_gap() > tol >= 0.1 * gap.relative:
+            rounding.sharpen(tol, rows.wide_total(coef) / unit, (targets - np.longdouble(intercept)) / unit)
+        relative = rounding.relative_gap()
+        support = np.flatnonzero(found.coef)
+        return Solution(
+            kernel=kernel,
+            coef=coef,
+            intercept=intercept,
+            norm=unit * math.sqrt(max(np.sum(found.coef * found.fitted), 0.0)),
+            objective=2 * lam * unit * unit * gap.primal,
+            gap=relative,
+            converged=relative <= tol,
+            iterations=found.iterations,
+            _columns=columns,
+            _predictor=found.predictor or Expansion(kernel, dual.X[support], found.coef[support]),
+            _unit=unit,
+        )
+
+    fit = read(found)
+    if not fit.converged and (calmer := ties.refit(dual, found, tol, max_iter)):
+        return min(fit, read(calmer), key=lambda each: each.gap)
+    return fit
 
 
 def _weights(weights: ArrayLike | None, m: int) -> Array:

@@ -5,6 +5,7 @@ box. Worse, a solver drives down the gap that it computes, so it fits those erro
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +79,7 @@ class Rounding:
 
 def _product(dual: Dual, rows: Indices, coef: Wide) -> Wide:
     """Return K[rows] coef. A user's kernel is what it returns in float64."""
-    X = dual.X.astype(np.longdouble) if type(dual.kernel) in _WIDE_KERNELS else dual.X
+    X: NDArray[Any] = dual.X.astype(np.longdouble) if type(dual.kernel) in _WIDE_KERNELS else dual.X
     support = np.flatnonzero(coef)
     centres, coef = X[support], coef[support]
     blocks = np.array_split(rows, min(len(rows), len(rows) * len(support) // BLOCK_ENTRIES + 1))

@@ -74,6 +74,17 @@ def test_the_gap_is_never_below_the_exact_one(kernel, formula, columns, m, C, to
     assert fit.converged or C / tol > 1e12
 
 
+@pytest.mark.parametrize("path", ["brownian", "matern", "gaussian in 5-D"])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_tied_rows_whose_tubes_touch_get_no_huge_opposite_coefficients(path, fit_intercept):
+    kernel, formula, columns = PATHS[path]
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.random((6, columns)), 10, axis=0)
+    y = np.floor(2 * np.sin(6 * X[:, 0])) + np.arange(60) % 2
+    fit = solve(kernel, X, y, lam=0.5 / 1e6 / 60, epsilon=0.5, fit_intercept=fit_intercept)
+    assert exact_gap(formula, X, y, 1e6, 0.5, fit) <= fit.gap <= 1e-6
+
+
 @on_each_path
 def test_the_rounding_of_a_large_intercept_counts(kernel, formula, columns):
     X = np.random.default_rng(0).random((12, columns))
