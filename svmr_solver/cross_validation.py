@@ -160,5 +160,6 @@ def _is_past_best(scores: Array) -> bool:
     best = int(scores.mean(axis=1).argmax())
     drops, folds = scores[best] - scores[-1], scores.shape[1]
     noise = drops.std(ddof=1) / np.sqrt(folds) if folds > 2 else np.inf
-    is_clear = drops.mean() > max(2 * noise, _CLEAR_DROP * abs(scores[best].mean()))
-    return bool(is_clear) or len(scores) - 1 - best >= _PATIENCE
+    steps_left = _PATIENCE - (len(scores) - 1 - best)  # the longer the decline, the less evidence it takes
+    least_drop = _CLEAR_DROP * abs(scores[best].mean())
+    return steps_left <= 0 or bool(drops.mean() > max(steps_left * noise, least_drop))
