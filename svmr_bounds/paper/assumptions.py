@@ -188,22 +188,24 @@ class Assumptions(Tabular):
     def table(self) -> Table:
         rows: list[list[str | Math]] = []
         for name, statement in statements(self).items():
-            basis = self._shown_basis(name)
-            rows.append([{"epsilon": "ε", "kappa": "κ"}.get(name, name), statement, basis.mark, basis.reason])
+            mark, reason = self._shown_basis(name).values()
+            rows.append([{"epsilon": "ε", "kappa": "κ"}.get(name, name), statement, mark or "", reason])
         return Table(["name", "statement", "mark", "reason"], rows)
 
     def to_dict(self) -> dict[str, Any]:
         """Return each constant as exact text, and under "bases" each statement with its mark and reason."""
         bases = {
-            name: {"statement": statement.text, **dataclasses.asdict(self._shown_basis(name))}
+            name: {"statement": statement.text, **self._shown_basis(name)}
             for name, statement in statements(self).items()
         }
         return {name: str(getattr(self, name)) for name in _CONSTANTS} | {"bases": bases}
 
-    def _shown_basis(self, name: str) -> Basis:
+    def _shown_basis(self, name: str) -> dict[str, Any]:
+        """Return the mark and the reason. An assumption with no known constant has no mark."""
         own = _SUBJECTS[name] - {"M", "epsilon"} or {name}
-        is_open = name not in self.bases and all(getattr(self, x) == getattr(symbols, x, name) for x in own)
-        return Basis("assumed", "left as a symbol") if is_open else self.basis(name)
+        if any(getattr(self, x) != getattr(symbols, x, name) for x in own):
+            return dataclasses.asdict(self.basis(name))
+        return {"mark": None, "reason": self.bases[name].reason if name in self.bases else "left as a symbol"}
 
 
 def assumptions_of(source: object, name: str = "assumptions") -> Assumptions:

@@ -15,6 +15,7 @@ import sympy
 
 # What a line of an article holds, with room for a paragraph's indent.
 _CHARACTERS_A_LINE = 64
+_NARROW = 0.35  # of a line; sentences in less are hard to read
 
 
 class Result(ABC):
@@ -63,21 +64,34 @@ class Table:
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
     def latex(self) -> str:
-        widths = self._wrapped_widths()
-        header, *rows = (
-            " & ".join(_latex(cell, widths.get(index)) for index, cell in enumerate(row)) + r" \\"
-            for row in (self.header, *self.rows)
-        )
-        opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
+        widths, columns = self._wrapped_widths(), len(self.header)
+        is_cramped = list(widths) == [columns - 1] and widths[columns - 1] < _NARROW
+        if columns > 2 and is_cramped and self._shares()[-1] > 2 * widths[columns - 1]:  # over two lines
+            columns -= 1
+            header, rows = _latex_row(self.header[:-1], {}), list(map(self._with_last_below, self.rows))
+        else:
+            header, *rows = (_latex_row(row, widths) for row in (self.header, *self.rows))
+        opening = rf"\begin{{tabular}}{{{'l' * columns}}}"
         return "\n".join([opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+
+    def _with_last_below(self, row: Sequence[str | Math]) -> str:
+        """Set a row with its last cell on a line of its own, under all the others but the first."""
+        *cells, last = row
+        width = max(_NARROW, 0.9 - self._shares()[0])
+        below = rf"& \multicolumn{{{len(cells) - 1}}}{{l}}{{\small {_latex(last, width)}}} \\[2pt]"
+        return _latex_row(cells, {}) + (f"\n{below}" if last else "")
+
+    def _shares(self) -> list[float]:
+        """Return the share of a line that each column takes if it is not wrapped."""
+        columns = zip(self.header, *self.rows, strict=True)
+        return [(max(len(str(cell)) for cell in column) + 2.5) / _CHARACTERS_A_LINE for column in columns]
 
     def _wrapped_widths(self) -> dict[int, float]:
         """Give columns of sentences what the others leave of the line, if the table would overrun it."""
-        columns = list(zip(self.header, *self.rows, strict=True))
-        shares = [(max(len(str(cell)) for cell in column) + 2.5) / _CHARACTERS_A_LINE for column in columns]
+        shares = self._shares()
         wrapped = [
             index
-            for index, column in enumerate(columns)
+            for index, column in enumerate(zip(self.header, *self.rows, strict=True))
             if sum(shares) > 1 and any(isinstance(cell, str) and len(cell) > 20 for cell in column)
         ]
         left = 1 - sum(share for index, share in enumerate(shares) if index not in wrapped)
@@ -152,6 +166,10 @@ def _escape_character(character: str) -> str:
     if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
         return rf"\{_ACCENTS[accents[0]]}{{{letter}}}"
     return f"(U+{ord(character):04X})"
+
+
+def _latex_row(row: Sequence[str | Math], widths: dict[int, float]) -> str:
+    return " & ".join(_latex(cell, widths.get(index)) for index, cell in enumerate(row)) + r" \\"
 
 
 def _latex(cell: str | Math, width: float | None) -> str:

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -87,3 +88,16 @@ def test_every_format_has_a_row_for_each_assumption(compile_latex):
     assert len(PROVEN.table().rows) == 8
     page = "\n\n".join(given.latex() for given in (PROVEN, Assumptions(), PROVEN.replace(entropy=None)))
     assert r"Overfull \hbox" not in compile_latex(page)
+
+
+def test_only_what_is_claimed_has_a_mark():
+    shown = Assumptions(M=1, beta=0.5).to_dict()["bases"]
+    assert (shown["A1"]["mark"], shown["A2"]["mark"]) == ("assumed", None)
+    assert shown["A2"]["reason"] == "left as a symbol"
+
+
+def test_a_long_reason_gets_most_of_the_line(compile_latex):
+    bases = {"approximation": Basis("computed", "the least of the lines of many trial functions " * 2)}
+    tex = Assumptions(M=1, alpha=0.5, c_alpha=1.2345, approximation=abs, bases=bases).latex()
+    assert min(float(width) for width in re.findall(r"([\d.]+)\\linewidth", tex)) > 0.6
+    compile_latex(tex)
