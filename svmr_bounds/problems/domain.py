@@ -60,6 +60,12 @@ class Box:
         """Map points of the unit cube into the box."""
         return np.clip(self.low + unit * np.subtract(self.high, self.low), self.low, self.high)
 
+    def corners(self) -> Array:
+        """Return the lowest and the highest corner and up to 1,024 others, one a row."""
+        sides = np.random.default_rng(0).integers(2, size=(1026, self.dimension))
+        sides[0], sides[1] = 0, 1
+        return np.where(np.unique(sides, axis=0), self.high, self.low)
+
     def nodes(self, refinement: Value = 1) -> tuple[Array, Array]:
         """Return quadrature nodes, one a row, and weights that sum to 1.
 

@@ -38,10 +38,8 @@ def searched_range(function: Callable[[Array], Array], domain: Box) -> Range:
     """Find the extremes of any function by a grid and a local search. A narrow spike can escape it."""
     from scipy.optimize import minimize
 
-    inner = (Box((0,) * domain.dimension, (1,) * domain.dimension)).nodes(4 if domain.dimension < 100 else 1)[
-        0
-    ]
-    unit = np.concatenate([inner, np.unique(np.rint(inner[:1024]), axis=0), np.ones_like(inner[:1])])
+    cube = Box((0,) * domain.dimension, (1,) * domain.dimension)
+    unit = np.concatenate([cube.nodes(4 if domain.dimension < 100 else 1)[0], cube.corners()])
     values = function(domain.place(unit))
     spread = float(np.ptp(values)) or 1.0
 

@@ -38,6 +38,9 @@ class Population(ABC):
         self.kernel = kernels.as_kernel(kernel)
         if isinstance(self.kernel, kernels.Precomputed):
             raise ValueError("kernel must be a function of two points; a precomputed matrix is not one")
+        if type(self.kernel).__module__ != kernels.__name__:
+            # A subclass inherits the name of a built-in kernel, but nothing that is proven of it.
+            self.kernel = kernels.Custom(self.kernel)
         self.epsilon = number(epsilon, "epsilon", at_least=0)
 
     @abstractmethod
@@ -83,7 +86,7 @@ class Population(ABC):
     def describe_kernel(self) -> dict[str, Any]:
         """Return the settings of a built-in kernel, or a fingerprint of the values of any other."""
         kernel = self.kernel
-        if type(kernel).__module__ == kernels.__name__ and not isinstance(kernel, kernels.Custom):
+        if not isinstance(kernel, kernels.Custom):
             return {"type": type(kernel).__name__} | dataclasses.asdict(kernel)
         X, _ = self.sample(64, np.random.default_rng(0))
         return {"type": type(kernel).__name__, "values": fingerprint(kernel(X))}

@@ -224,16 +224,19 @@ class Problem(Tabular):
             A factor on the number of nodes, at most 256. Raise it to see the quadrature's error.
         centred : bool, optional
             For a table: True if the model predicts the centred y of `sample`, False if it predicts the
-            table's own y. Left out, it is taken as True, with an error or a warning if that looks wrong.
+            table's own y. Left out, it is taken as True, with a warning or an error if False does better.
         """
         population = self._population
-        X, weights, f_star = population.quadrature(refinement)
+        X, _, _ = population.quadrature(refinement)
         values = predictions(predict, as_fitted(predict, X, population.names), len(X))
+
+        def excess(values: Array) -> float:
+            return population.excess(project(values, self.M, self.epsilon) if clip else values, refinement)
+
+        result = excess(values if centred is None or centred else values - self.offset)
         if centred is None and self.offset:
-            check_centred(values, f_star, weights, self.offset, self.M)
-        elif not centred:
-            values = values - self.offset
-        return population.excess(project(values, self.M, self.epsilon) if clip else values, refinement)
+            check_centred(result, excess(values - self.offset), self.offset, self.M)
+        return result
 
     def population_fit(self, lam: Value) -> PopulationFit | Solution:
         """Return f_λ, which minimises E(f) + λ‖f‖², with `predict`, `norm` and that least `objective`.

@@ -82,7 +82,8 @@ class Synthetic(Population):
             return series_approximation(target, shift, self.noise.smoothness(self.epsilon), self.noise.mark)
         if isinstance(target, Expansion) and shift == 0:
             # The range is proven for just those kernels whose rounding is known.
-            basis = Basis(self.range.basis.mark, "f* is a kernel expansion: ‖f*‖²λ")
+            mark = self.noise.mark if self.range.basis.mark == "proven" else "computed"
+            basis = Basis(mark, "f* is a kernel expansion: ‖f*‖²λ")
             return Approximation(sympy.S.One, constant(target.squared_norm()), None, {"A1": basis})
         from svmr_bounds.problems.approximation.trials import trial_approximation
 

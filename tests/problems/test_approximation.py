@@ -172,3 +172,65 @@ def test_a_tube_that_holds_every_y_leaves_nothing_to_approximate():
     a = Problem(BROWNIAN, np.cos, UNIFORM, epsilon=5).assumptions
     assert a.beta == 1
     assert a.c_beta < 1e-20
+
+
+@pytest.mark.parametrize("waves", [1021, 4096, 5120])
+def test_a_wave_in_step_with_the_nodes_is_not_taken_for_a_constant(waves):
+    # At this λ no function of the space gains a thousandth from following so fast a wave.
+    a = assumptions(BROWNIAN, lambda x: 0.3 * np.cos(2 * np.pi * waves * x))
+    assert a.approximation(np.array(1e-4)) >= 0.999 * 0.3**2 / 2
+
+
+def test_the_profile_allows_for_the_error_of_quadrature_in_many_dimensions():
+    # The wave is orthogonal to every linear function.
+    a = assumptions(kernels.Linear(), lambda X: 0.3 * np.sin(2 * np.pi * X.sum(axis=1)), domain=[(0, 1)] * 20)
+    assert 1 <= a.approximation(np.array(1.0)) / (0.3**2 / 2) < 1.1
+
+
+@pytest.mark.parametrize(
+    ("kernel", "function", "domain"),
+    [
+        (BROWNIAN, lambda x: 0.105 * (x > 0.3), (0, 1)),
+        (BROWNIAN, lambda x: 0.105 * (x > 0.41), (0, 1)),
+        (kernels.Linear(), lambda X: 0.1 * X.prod(axis=1), [(-1, 1)] * 10),
+    ],
+)
+def test_a_fit_that_leaves_the_tube_between_nodes_gives_no_power_law(kernel, function, domain):
+    # The minimisers lie within 0.05 of the target, and no function of the space does so everywhere.
+    a = assumptions(kernel, function, {-0.05: 0.5, 0.05: 0.5}, domain)
+    assert a.unknown("beta") == ["beta"]
+    assert a.approximation(np.array(1e-300)) > 1e-15
+
+
+def test_a_subclass_of_a_kernel_inherits_no_proof():
+    class Faint(kernels.Brownian):
+        def between(self, X, Z):
+            return super().between(X, Z) / 100
+
+        def _diagonal(self, X):
+            return X[:, 0] / 100
+
+    with pytest.raises(ValueError, match="needs known eigenfunctions"):
+        assumptions(Faint(), Series([1]))
+    # The target x/4 has the squared norm 100/16, and D(λ) tends to λ times that.
+    a = assumptions(Faint(), lambda x: x / 4)
+    assert a.unknown("c_beta")
+    assert a.approximation(np.array(1e-8)) > 6e-8
+
+
+@pytest.mark.parametrize("target", [Series([0.1]), Expansion([1], [0.1])])
+def test_symmetry_that_was_only_checked_on_a_grid_proves_nothing(target):
+    assert assumptions(BROWNIAN, target, stats.cosine(scale=0.1)).basis("A1").mark == "computed"
+
+
+@pytest.mark.parametrize("noise", [UNIFORM, None])
+@pytest.mark.parametrize(("height", "decay"), [(0, 1.5), (1e-200, 1.2)])
+def test_a_vanishing_power_series_has_a_tiny_constant(height, decay, noise):
+    p = Problem(BROWNIAN, PowerSeries(height, decay), noise or {-1: 0.5, 1: 0.5}, epsilon=0.1)
+    assert 0 < p.assumptions.c_beta < 1e-20
+
+
+def test_an_unknown_law_shows_no_mark():
+    a = assumptions(kernels.Gaussian(), np.sin)
+    assert a.to_dict()["bases"]["A1"]["mark"] is None
+    assert "assumed" not in str(a)

@@ -100,12 +100,21 @@ def test_a_model_of_the_raw_y_is_never_silently_misjudged(houses):
         Problem.from_data(frame, y).excess_risk(LinearRegression().fit(frame, y))
 
 
+@pytest.mark.parametrize("offset", [0.3, -0.3, 1])
+@pytest.mark.parametrize("slope", [0, 0.5, 1])
+def test_a_poor_model_of_the_raw_y_is_noticed_too(offset, slope):
+    x = np.linspace(-1, 1, 50)
+    with pytest.warns(UserWarning, match="centred=False"):
+        Problem.from_data(x, x + offset).excess_risk(lambda X: slope * X + 1.4 * offset)
+
+
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("lam", [1e-4, 1e-2, 1, 100])
-def test_a_shrunken_fit_to_a_skewed_table_is_not_taken_for_a_raw_one(lam):
+@pytest.mark.parametrize("lam", [1e-4, 1e-2, 0.5])
+def test_a_fit_to_a_skewed_table_is_not_taken_for_a_raw_one(lam):
     x = np.linspace(0, 1, 50)
     problem = Problem.from_data(x, x**8, kernels.Matern())
-    assert problem.excess_risk(problem.population_fit(lam)) >= 0
+    fit = problem.population_fit(lam)
+    assert problem.excess_risk(fit) == problem.excess_risk(fit, centred=True)
 
 
 @pytest.mark.parametrize("m", [10**3, 10**15, 10**18])

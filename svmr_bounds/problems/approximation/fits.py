@@ -69,7 +69,8 @@ def _path(table: Finite) -> Iterator[Trial]:
 def _lambdas(table: Finite, rows: int) -> Array:
     """Return λ, from where the fit is about 0 down to where fitting that many rows gets slow."""
     gram = table.kernel(table.X[:: len(table.X) // 200 + 1])
-    largest, spread = table.kernel.diagonal(table.points).max(), np.diagonal(gram).mean() - gram.mean()
+    largest = table.kernel.diagonal(table.points).max() or 1.0
+    spread = np.diagonal(gram).mean() - gram.mean()
     # A kernel that is nearly constant on the table, as with raw columns, needs a smaller λ to bend.
     extra = int(math.log(largest / max(spread, 1e-7 * largest), 4))
     steps = extra + (18 if rows <= 500 else 12 if rows <= 2000 else 11)

@@ -66,7 +66,7 @@ def power_law(terms: Sequence[Term], smoothness: float, lines: Lines) -> tuple[s
     The terms give the bound below some λ, and the lines, which are sharper, give it above.
     """
     b = min(term.exponent for term in terms)
-    lam = lines.corners
+    lam = np.union1d(lines.corners, 1.0)  # a single line has no corner
 
     def ridge(t: Array) -> Array:
         return np.square(sum(math.sqrt(c) * t ** (float(exponent) / 2) for c, exponent in terms))

@@ -18,7 +18,7 @@ _BORDERLINE = sympy.Rational(19, 20)  # stands in for β = 1 where that just fai
 
 @precise()
 def series_approximation(target: Spectral, shift: float, smoothness: float, ground: Mark) -> Approximation:
-    """Return A1 for f* = target + shift. `ground` is the mark of the noise's `smoothness`."""
+    """Return A1 for f* = target + shift. `ground` is the mark of the noise's symmetry and `smoothness`."""
     periodic, lines = target.basis.law.periodic, _filtered(target, shift, smoothness)
     # A shift is found by a root search, so nothing that rests on one is marked as proven.
     mark: Mark = "computed" if shift else ground
@@ -27,7 +27,7 @@ def series_approximation(target: Spectral, shift: float, smoothness: float, grou
     if terms[0].exponent == 1 and (periodic or not shift):
         level = arb(target.projections(1)[0])
         norm = upper(terms[0].constant + shift * (2 * level + shift) + 1e-15 * abs(shift * level))
-        bases["A1"] = Basis("computed" if shift else "proven", "f* is in the kernel's space: ‖f*‖²λ")
+        bases["A1"] = Basis(mark, "f* is in the kernel's space: ‖f*‖²λ")
         return Approximation(sympy.S.One, constant(norm), lines, bases)
     reason = "f* is outside the kernel's space, with coefficients that fall as a power"
     if shift and periodic:
@@ -52,7 +52,7 @@ def _terms(target: Spectral) -> list[Term]:
     p, frequency, amplitude = law.decay, ball(law.frequency), target.amplitude() ** 2
     b = (2 * r - 1) / p
     if b >= 1 or not target.height:
-        b = _BORDERLINE if b == 1 else sympy.S.One
+        b = _BORDERLINE if b == 1 and target.height else sympy.S.One
         moment = frequency ** ball(p * b) * ball(2 * r - p * b).zeta(ball(1 - law.offset))
         return [Term(upper(amplitude * moment) if target.height else 0.0, b)]
     integral = frequency ** ball(2 * r - 1) * arb.pi() / (ball(p) * ball(b).sin_pi())
@@ -70,7 +70,7 @@ def _filtered(target: Spectral, shift: float, smoothness: float) -> Lines:
     else:
         ones, rest = math.sqrt(2) / (math.pi * (np.arange(n) + 0.5)), 2 / (math.pi**2 * n)
     c = np.abs(own + shift * ones) + 1e-14 * (np.abs(own) + abs(shift) * ones)
-    tail = (math.sqrt(target.tail(n)) + abs(shift) * math.sqrt(rest)) ** 2
+    tail = (math.sqrt(target.tail(n)) + abs(shift) * math.sqrt(rest)) ** 2 + 1e-300  # for underflow
 
     t = np.geomspace(max(1e-6 * mu[-1], 1e-100), 1e3 * mu[0], 400)[:, None]
     distances = np.append((t / (mu + t)) ** 2 @ c**2, c @ c) + tail
