@@ -171,6 +171,7 @@ class Assumptions(Tabular):
 
     def basis(self, name: str) -> Basis:
         """Return the ground for one assumption."""
+        name = one_of(name, "name", _SUBJECTS)
         return self.bases.get(name, _CHOSEN if name == "epsilon" else _GIVEN)
 
     def weakest(self, *names: str) -> Mark:

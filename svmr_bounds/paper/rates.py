@@ -48,8 +48,10 @@ class Rate(Result):
         The exponents. They hold a ``Min`` only where the ranges of the symbols leave the regime open.
     k0 : sympy.Expr or None
         How many times the proof of Theorem 4.1 shrinks the radius. None for the other methods.
-    lam, order : sympy.Expr
-        The schedule of λ and the rate as functions of m, with their logarithms if any.
+    lam : sympy.Expr
+        The schedule of λ as a function of m.
+    order : sympy.Expr
+        The rate as a function of m, with its logarithm if any.
     cases : tuple of Regime
         The regimes that are possible. If there is one, `regime` is its number and `reason` says why.
     radii : tuple of Step
