@@ -107,8 +107,6 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _fit(
         self, kernel: kernels.Kernel, X: Array, y: Array, weights: Array, lam: float, start: Solution | None
     ) -> Self:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}")
         self.solution_ = found = solve(
             kernel,
             X,

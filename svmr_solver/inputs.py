@@ -31,7 +31,7 @@ def whole(value: object, name: str, *, at_least: int, at_most: int = 10**18) -> 
 
 def _as_float(value: object) -> float:
     try:
-        return math.nan if isinstance(value, str | bool) else float(value)  # type: ignore[arg-type]
+        return math.nan if isinstance(value, str | bytes | bool) else float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         return math.nan
 

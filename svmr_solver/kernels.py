@@ -42,7 +42,9 @@ class Kernel(ABC):
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Array:
         """Return the matrix of K(x, z) over the rows of X and Z; Z defaults to X."""
         rows = self.points(X)
-        return self.between(rows, rows if Z is None else self.points(Z, "Z", rows.shape[1]))
+        columns = rows if Z is None else self.points(Z, "Z", rows.shape[1])
+        with np.errstate(over="ignore", invalid="ignore"):
+            return finite(self.between(rows, columns), "kernel(X, Z)")
 
     def diagonal(self, X: ArrayLike) -> Array:
         """Return K(x, x) for each row of X."""

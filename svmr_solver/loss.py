@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from svmr_solver.inputs import Array, real
+from svmr_solver.inputs import Array, finite, real
 
 
 def epsilon_insensitive(y: ArrayLike, f: ArrayLike, epsilon: float) -> Array:
@@ -14,7 +14,7 @@ def epsilon_insensitive(y: ArrayLike, f: ArrayLike, epsilon: float) -> Array:
     >>> epsilon_insensitive([0, 0, 0], [0.25, 1, -2], epsilon=0.5)
     array([0. , 0.5, 1.5])
     """
-    distance = np.abs(np.asarray(y, dtype=np.float64) - np.asarray(f, dtype=np.float64))
+    distance = np.abs(finite(y, "y") - finite(f, "f"))
     return np.maximum(distance - real(epsilon, "epsilon", at_least=0), 0.0)
 
 
@@ -27,4 +27,4 @@ def project(f: ArrayLike, M: float, epsilon: float) -> Array:
     array([-1.5 ,  0.25,  1.5 ])
     """
     reach = real(M, "M", at_least=0) + real(epsilon, "epsilon", at_least=0)
-    return np.clip(np.asarray(f, dtype=np.float64), -reach, reach)
+    return np.clip(finite(f, "f"), -reach, reach)

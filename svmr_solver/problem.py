@@ -71,6 +71,8 @@ def solve(
     lam, epsilon = real(lam, "lam", above=0), real(epsilon, "epsilon", at_least=0)
     tol = real(tol, "tol", above=0)
     max_iter = None if max_iter is None else whole(max_iter, "max_iter", at_least=1)
+    if not isinstance(fit_intercept, bool | np.bool_):
+        raise ValueError(f"fit_intercept must be True or False; got {fit_intercept!r}")
     X = kernel.points(X)
     m, columns = X.shape
     if m == 0:

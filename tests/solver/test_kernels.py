@@ -67,6 +67,8 @@ def test_periodic_sobolev_is_the_clausen_series(order):
         (lambda: kernels.as_kernel(kernels.Linear), "kernel must be"),
         (lambda: kernels.as_kernel(lambda X, Z: 1.0)(X), r"shape \(7, 7\)"),
         (lambda: kernels.as_kernel(lambda X, Z: X @ Z.T * np.nan)(X), "finite"),
+        (lambda: kernels.Linear()(X * 1e300), "finite"),
+        (lambda: loss.project([np.nan], 1, 0), "f must be finite"),
         (lambda: loss.epsilon_insensitive(1, 2, epsilon=-1), "epsilon"),
     ],
 )

@@ -82,6 +82,8 @@ def test_input_in_any_layout_gives_the_same_fit():
         ({"lam": 0}, "lam must be a finite number > 0; got 0"),
         ({"lam": 1e-300}, "lam times the size of y"),
         ({"epsilon": None}, "epsilon"),
+        ({"fit_intercept": "no"}, "fit_intercept must be True or False"),
+        ({"lam": b"1"}, "lam"),
         ({"tol": np.nan}, "tol"),
         ({"max_iter": 0}, "max_iter"),
         ({"start": [1, 2]}, "start"),
