@@ -59,11 +59,11 @@ def check(options: Namespace) -> int:
         assumptions=None if is_own else sources.assumptions(options, problem),
         **given(options, "repeats", "seed", "lam", "method", "delta", "n_jobs", "file"),
     )
+    study.plot().figure.savefig(plot, dpi=150, bbox_inches="tight")  # type: ignore[union-attr]
     _show(study, options)
     if options.steps and not options.json:
         print()
         _show(study.steps(), options)
-    study.plot().figure.savefig(plot, dpi=150, bbox_inches="tight")  # type: ignore[union-attr]
     print(f"wrote {plot}", file=sys.stderr)
     return REFUTED if study.holds is False else 0
 

@@ -1,6 +1,7 @@
 """Take in runs as they finish: show how far the study is, and save it on the way."""
 
 import dataclasses
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -48,14 +49,14 @@ def collect(record: Record, batches: Iterable[Batch], path: Path | None, *, show
 
 def _bar(*, shown: bool) -> Progress:
     """Return a bar with no estimate of the time left, which runs of unequal cost would make wrong."""
-    console = Console(stderr=True, force_jupyter=False)
+    is_quiet = not (shown and sys.stderr.isatty())
     return Progress(
         "Fitting",
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
-        console=console,
+        console=Console(stderr=True, force_jupyter=False, quiet=is_quiet),
         transient=True,
         redirect_stdout=False,
-        disable=not (shown and console.file.isatty()),
+        disable=is_quiet,
     )
