@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import sympy
 
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver.inputs import Array
@@ -101,7 +102,10 @@ def as_box(domain: Box | Sequence[Value] | Sequence[Sequence[Value]] | None) -> 
 
 def _limits(values: Value | Sequence[Value], name: str) -> tuple[float, ...]:
     flat = np.atleast_1d(np.array(values, dtype=object))
-    return tuple(float(number(value, f"the domain's {name}")) for value in flat)
+    limits = [number(value, f"the domain's {name}") for value in flat]
+    if (size := max(map(abs, limits), default=sympy.S.Zero)) > 1e50:
+        raise ValueError(f"the domain's {name} must have a size of at most 1e50; got {size.evalf(3)}")
+    return tuple(map(float, limits))
 
 
 @lru_cache(maxsize=8)

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmr_bounds.problems.extremes import Range, searched_range
 from svmr_bounds.problems.targets import Target
-from svmr_solver.inputs import Array
+from svmr_solver.inputs import Array, real
 
 Function = Callable[..., Any]
 
@@ -83,7 +83,7 @@ def as_target(target: Target | Function | float) -> Target:
     if isinstance(target, Target):
         return target
     if isinstance(target, numbers.Real):
-        return PlainFunction(_Constant(float(target)))
+        return PlainFunction(_Constant(real(target, "target")))
     if not callable(target) or isinstance(target, type):
         raise ValueError(
             "target must be a function of x, a number, a Series, a PowerSeries or an Expansion; "

@@ -42,6 +42,8 @@ class Population(ABC):
             # A subclass inherits the name of a built-in kernel, but nothing that is proven of it.
             self.kernel = kernels.Custom(self.kernel)
         self.epsilon = number(epsilon, "epsilon", at_least=0)
+        if self.epsilon > LARGEST:
+            raise ValueError(f"epsilon must be between 0 and 1e50; got {sympy.N(self.epsilon, 3)}")
 
     @abstractmethod
     def __str__(self) -> str: ...

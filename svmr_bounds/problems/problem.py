@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import reprlib
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,7 +20,7 @@ from svmr_bounds.problems.units import check_centred
 from svmr_bounds.symbolic.display import Table, Tabular, escape
 from svmr_bounds.symbolic.exact import Value, count, number
 from svmr_solver import kernels
-from svmr_solver.inputs import Array, matrix, real
+from svmr_solver.inputs import Array, matrix
 from svmr_solver.loss import project
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ class Problem(Tabular):
         name: str | None = None,
         description: str | None = None,
     ) -> None:
-        self._adopt(Synthetic(kernel, target, noise, epsilon, domain), name or "problem", description)
+        self._adopt(
+            Synthetic(kernel, target, noise, epsilon, domain), _text(name, "name") or "problem", description
+        )
 
     @classmethod
     def from_data(
@@ -116,11 +119,12 @@ class Problem(Tabular):
         1.0
         """
         problem = cls.__new__(cls)
-        problem._adopt(Finite(X, y, kernel, epsilon), name or "table", description)
+        problem._adopt(Finite(X, y, kernel, epsilon), _text(name, "name") or "table", description)
         return problem
 
     def _adopt(self, population: Population, name: str, description: str | None) -> None:
-        self._population, self.name, self.description = population, str(name), str(description or population)
+        self._population, self.name = population, name
+        self.description = _text(description, "description") or str(population)
 
     @property
     def kernel(self) -> kernels.Kernel:
@@ -188,7 +192,7 @@ class Problem(Tabular):
     def sample(self, m: Value, seed: Seed = None) -> tuple[Array, Array]:
         """Draw m independent rows: X of shape (m, dimension), and y. A table's are drawn with replacement."""
         rows = count(m, "m", at_most=MAX_SAMPLED_CELLS // self.dimension)
-        return self._population.sample(rows, _generator(seed))
+        return self._population.sample(rows, _generator(seed, "seed"))
 
     def draw(self, m: Value, rng: Seed = None) -> tuple[Array, Array, Array | None]:
         """Draw a sample of size m in its cheapest form: X, y and weights.
@@ -196,9 +200,10 @@ class Problem(Tabular):
         A table gives all its rows, in order, weighted by how often each was drawn, for any m up to 10¹⁸.
         A synthetic problem gives `sample`'s rows and None.
         """
+        rng = _generator(rng, "rng")
         if not isinstance(self._population, Finite):
             return *self.sample(m, rng), None
-        return *self.rows, self._population.counts(count(m, "m", at_most=MAX_WEIGHT), _generator(rng))
+        return *self.rows, self._population.counts(count(m, "m", at_most=MAX_WEIGHT), rng)
 
     def f_star(self, X: ArrayLike) -> Array:
         """Return the minimiser f* of the risk at the rows of X; the midpoint, where there are several."""
@@ -243,7 +248,10 @@ class Problem(Tabular):
 
         So ``objective - bayes_risk`` estimates D(λ), from above.
         """
-        return self._population.fit(real(float(number(lam, "lam", above=0)), "lam", above=0))
+        weight = number(lam, "lam", above=0)
+        if not 1e-300 <= weight <= 1e300:
+            raise ValueError(f"lam must be between 1e-300 and 1e300; got {weight.evalf(3)}")
+        return self._population.fit(float(weight))
 
     def describe(self) -> dict[str, Any]:
         """Return plain data that tell this problem from others, and do not depend on derived constants."""
@@ -283,7 +291,13 @@ class Problem(Tabular):
         return self._population
 
 
-def _generator(seed: Seed) -> np.random.Generator:
+def _text(value: str | None, name: str) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise ValueError(f"{name} must be text; got {reprlib.repr(value)}")
+    return value
+
+
+def _generator(seed: Seed, name: str) -> np.random.Generator:
     if seed is None or isinstance(seed, np.random.Generator | np.random.SeedSequence):
         return np.random.default_rng(seed)
-    return np.random.default_rng(count(seed, "seed", at_least=0))
+    return np.random.default_rng(count(seed, name, at_least=0))

@@ -77,6 +77,9 @@ class Synthetic(Population):
         return population_fit(self, lam)
 
     def approximation(self) -> Approximation:
+        if self.epsilon >= self.M:
+            basis = Basis(self.M_basis.mark, "the tube around 0 holds every y, so D(λ) = 0")
+            return Approximation(sympy.S.One, constant(0), None, {"A1": basis})
         target, shift = self.target, self.noise.constant_shift(self.epsilon)
         if isinstance(target, Spectral) and shift is not None:
             return series_approximation(target, shift, self.noise.smoothness(self.epsilon), self.noise.mark)

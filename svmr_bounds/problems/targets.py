@@ -21,7 +21,7 @@ from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import expansion, kernels
 from svmr_solver.clausen import cosine_sum
-from svmr_solver.inputs import Array, matrix, vector
+from svmr_solver.inputs import Array, finite, matrix, vector
 
 MAX_TERMS = 4096
 
@@ -202,7 +202,7 @@ class Expansion(Target):
         self.points = matrix(points, "points").copy()
         if not 1 <= len(self.points) <= MAX_TERMS:
             raise ValueError(f"points must have from 1 to {MAX_TERMS} rows; got {len(self.points)}")
-        self.weights = vector(np.atleast_1d(weights), "weights", len(self.points)).copy()
+        self.weights = vector(np.atleast_1d(finite(weights, "weights")), "weights", len(self.points)).copy()
 
     def __repr__(self) -> str:
         return f"a kernel expansion on {len(self.points)} point(s)"

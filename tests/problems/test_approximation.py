@@ -168,10 +168,17 @@ def test_the_population_fit_agrees_with_the_solver_when_the_noise_has_atoms():
     assert p.population_fit(0.01).objective == pytest.approx(exact.objective, rel=1e-4)
 
 
-def test_a_tube_that_holds_every_y_leaves_nothing_to_approximate():
-    a = Problem(BROWNIAN, np.cos, UNIFORM, epsilon=5).assumptions
+@pytest.mark.parametrize("epsilon", [5, 1e50])
+def test_a_tube_that_holds_every_y_leaves_nothing_to_approximate(epsilon):
+    a = Problem(BROWNIAN, np.cos, UNIFORM, epsilon).assumptions
     assert a.beta == 1
     assert a.c_beta < 1e-20
+
+
+def test_a_kink_with_room_in_the_tube_has_a_power_law():
+    # The Matérn space lacks the kink, but holds functions within 0.05 of it.
+    a = assumptions(kernels.Matern(1.5), lambda x: np.abs(x - 0.4), {-0.05: 0.5, 0.05: 0.5})
+    assert (a.beta, a.basis("A1").mark) == (1, "computed")
 
 
 @pytest.mark.parametrize("waves", [1021, 4096, 5120])

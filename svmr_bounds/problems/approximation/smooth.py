@@ -92,10 +92,11 @@ def _chebyshev(
         power, covariance = _MATERN[q]
         norm = rho * energy(driven) / power + float(state @ np.linalg.solve(covariance, state))
     else:
-        norm = energy(f.deriv()) + (f(low) ** 2 / low if low else 0.0)
+        norm = energy(f.deriv()) + (float(f(low)) ** 2 / low if low else 0.0)
         if not low and abs(f(0)) > _AGREEMENT * np.abs(values).max():
             extra = [brownian_constant(float(f(0)), high)]
-    return lambda X: f(X[:, 0]), [Term(float(norm), sympy.S.One), *extra]
+    terms = [Term(float(norm), sympy.S.One), *extra]
+    return (lambda X: f(X[:, 0]), terms) if np.isfinite(norm) else None
 
 
 def _resolved(coefficients: Array) -> Array | None:
