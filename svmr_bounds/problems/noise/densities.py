@@ -19,6 +19,7 @@ from svmr_bounds.symbolic.balls import ball, power, precise
 Integrals = tuple[arb, arb, arb]
 ZERO, ONE = Fraction(0), Fraction(1)
 MAX_BETA_SHAPES = 300  # past this a + b, the incomplete Beta function is slow in balls
+MIN_BETA_SHAPE = 1e-4  # and so it is below this a or b
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,8 @@ def closed_form(distribution: Distribution) -> Density | None:
     given = {name: rational(float(value), name) for name, value in distribution.parameters.items()}
     if family is type(stats.beta) and given["a"] + given["b"] > MAX_BETA_SHAPES:
         return None
+    if family is type(stats.beta) and (least := float(min(given["a"], given["b"]))) < MIN_BETA_SHAPE:
+        raise ValueError(f"the shapes of a Beta law must be at least {MIN_BETA_SHAPE}; got {least:g}")
 
     def place(x: Fraction | int) -> Fraction:
         return given["loc"] + given["scale"] * x

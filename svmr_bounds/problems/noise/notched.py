@@ -1,11 +1,13 @@
 """A law whose density vanishes like a power at the tube's edges, which gives 0 < α < 1."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from svmr_bounds.problems.noise.law import rational
+from svmr_bounds.symbolic.display import decimal
 from svmr_bounds.symbolic.exact import Value
 from svmr_solver.inputs import Array
 
@@ -43,10 +45,14 @@ def Notched(power: Value = 2, at: Value = 0.1, width: Value = 0.5) -> Any:
     >>> as_noise(Notched(power=2, at=0.1, width=0.5)).variance_bound(epsilon=0.1, reach=1).alpha
     1/2
     """
-    shape = rational(power, "power", above=0, at_most=20)
-    notch, end = rational(at, "at", at_least=0), rational(width, "width", above=0)
+    shape, notch, end = rational(power, "power"), rational(at, "at", at_least=0), rational(width, "width")
+    if not Fraction(1, 1000) <= shape <= 20:
+        raise ValueError(f"power must be in [0.001, 20]; got {decimal(shape)}")
+    # Raised to power + 1, the width must stay within floats.
+    if not Fraction(1, 10**12) <= end <= 10**12:
+        raise ValueError(f"width must be in [1e-12, 1e12]; got {decimal(end)}")
     if notch >= end:
-        raise ValueError(f"at must be in [0, width); got at = {at} and width = {width}")
+        raise ValueError(f"at must be in [0, width); got at = {decimal(notch)} and width = {decimal(end)}")
     return NotchedFamily(name="notched")(float(shape), float(notch), float(end))
 
 

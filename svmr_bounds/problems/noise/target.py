@@ -8,10 +8,9 @@ import numpy as np
 
 from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.distribution import Distribution, read_law
-from svmr_bounds.problems.noise.law import rational
 from svmr_bounds.problems.noise.minimisers import minimisers
 from svmr_bounds.symbolic.display import Result, decimal
-from svmr_bounds.symbolic.exact import Value
+from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver.inputs import Array
 
 
@@ -71,7 +70,9 @@ def target_function(law: Any, epsilon: Value) -> Target:
     >>> target_function({-1: 0.5, 1: 0.5}, epsilon=0.1)
     f* is any value in [-0.9, 0.9]
     """
-    tube = float(rational(epsilon, "epsilon", at_least=0))
+    tube = float(number(epsilon, "epsilon", at_least=0))
+    if tube > 1e100:
+        raise ValueError(f"epsilon must be from 0 to 1e100; got {tube:g}")
     source = read_law(law, "law")
     if isinstance(source, Discrete):
         low, high = map(float, source.minimisers(tube))

@@ -58,6 +58,7 @@ class Mercer:
     def eigenfunctions(self, X: ArrayLike, n: int) -> NDArray[np.float64]:
         """Return φ_1 … φ_n at the rows of X, one function a column."""
         x, k = np.asarray(X, dtype=float).reshape(-1, 1), self._waves(n)
+        x = np.fmod(x, 1 if self.law.periodic else 4 * self.length)  # a period, so that no angle overflows
         if not self.law.periodic:
             return np.asarray(np.sqrt(2) * np.sin(np.pi / self.length * k * x))
         phase = np.where(np.arange(n) % 2, np.pi / 2, 0)
