@@ -113,9 +113,7 @@ for n in {sizes}:
 
 def calls(word, folder):
     """Cold is the first call in a new process, with the imports that it brings."""
-    print(
-        "| Call | n | Cold (s) | Warm (s) | Large n | (s) | Ten times that (s) |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    print("| Call | n | Cold (s) | Warm (s) | Large n | (s) | 10 × that (s) |\n|---|--:|--:|--:|--:|--:|--:|")
     for name, prepare, call, small, large in CALLS:
         if word in name:
             sizes = [small, small] + ([large, 10 * large] if large else [])

@@ -71,6 +71,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         if not weights.any():
             raise ValueError("sample_weight must not all be zero")
+        if not 1e-100 <= weights.max() <= 1e100:
+            raise ValueError(f"the largest sample_weight must be from 1e-100 to 1e100; got {weights.max():g}")
         return _dense(X), np.asarray(y, dtype=np.float64), weights
 
     def _kernel(self, X: Array, weights: Array) -> kernels.Kernel:
@@ -116,7 +118,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             weights=weights,
             fit_intercept=self.fit_intercept,
             tol=self.tol,
-            max_iter=None if self.max_iter == -1 else self.max_iter,
+            max_iter=None if np.isscalar(self.max_iter) and self.max_iter == -1 else self.max_iter,
             start=start,
         )
         self.kernel_, self.lam_, self.C_ = kernel, float(lam), float(0.5 / lam / weights.sum())
@@ -196,8 +198,10 @@ class SVMR(KernelRegressor):
         Their coefficients.
     intercept_ : ndarray of shape (1,)
         The constant; 0 without ``fit_intercept``.
-    lam_, C_ : float
-        The regularisation, on both scales.
+    lam_ : float
+        The regularisation λ.
+    C_ : float
+        The same on scikit-learn's scale.
     kernel_ : Kernel
         The kernel, with ``gamma`` resolved.
     solution_ : Solution

@@ -138,8 +138,7 @@ def _empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ENTRY_POINTS)
-def test_odd_values(name, request):
-    request.applymarker(pytest.mark.xfail(name == "SVMR", reason="an array as max_iter gets NumPy's message"))
+def test_odd_values(name):
     call, arguments = ENTRY_POINTS[name]
     assert_sound(call(**arguments))
     cases = [{key: value} for key in arguments for value in ODD_VALUES]

@@ -27,7 +27,7 @@ MORE = [
     (kernels.Custom(kernels.Polynomial(2)), SQUARE),
     (kernels.Linear(), ROWS),
     (kernels.Gaussian(1e-3), ROWS * [100, 0]),
-    (kernels.Gaussian(1e-300), Box(0, 1e151)),
+    (kernels.Gaussian(1e-98), Box(0, 1e50)),
     (kernels.Gaussian(1), ROWS),
     (kernels.Matern(0.5), ROWS),
     (kernels.Brownian(), ROWS[:, :1]),
