@@ -20,6 +20,8 @@ _PATH = np.logspace(0, -10, 21)
 _ALWAYS_TRIED = 9  # the score can be flat before that, while f is still near 0
 _PATIENCE = 3
 _CLEAR_DROP = 0.005  # as a share of the best score
+_MANY_ROWS = 3000  # for which a fit at a very small λ takes seconds
+_WORTHWHILE_GAIN = 0.01  # about the standard error of a mean loss on that many rows
 _PATH_TOL = 1e-3  # it moves a score by about as much, which is below the noise of validation
 
 
@@ -109,7 +111,7 @@ class SVMRCV(KernelRegressor):
                         for model, fold in zip(models, folds, strict=True)
                     )
                 )
-                if self.lams is None and len(scores) >= _ALWAYS_TRIED and _is_past_best(np.array(scores)):
+                if self.lams is None and _is_far_enough(np.array(scores), len(y)):
                     break
         self.lams_, self.scores_ = lams[: len(scores)], np.array(scores)
         best = int(self.scores_.mean(axis=1).argmax())
@@ -153,6 +155,18 @@ class SVMRCV(KernelRegressor):
         return real(
             check_scoring(model, self.scoring)(model, inputs(test), y[test], **weighted), "each score"
         )
+
+
+def _is_far_enough(scores: Array, rows: int) -> bool:
+    if len(scores) < _ALWAYS_TRIED:
+        return False
+    return _is_past_best(scores) or (rows > _MANY_ROWS and _has_levelled_off(scores))
+
+
+def _has_levelled_off(scores: Array) -> bool:
+    """Whether the last decade of λ gained next to nothing."""
+    means = scores.mean(axis=1)
+    return bool(means.max() - means[:-2].max() < _WORTHWHILE_GAIN * abs(means.max()))
 
 
 def _is_past_best(scores: Array) -> bool:

@@ -104,7 +104,7 @@ def _limits(values: Value | Sequence[Value], name: str) -> tuple[float, ...]:
     flat = np.atleast_1d(np.array(values, dtype=object))
     limits = [number(value, f"the domain's {name}") for value in flat]
     if (size := max(map(abs, limits), default=sympy.S.Zero)) > 1e50:
-        raise ValueError(f"the domain's {name} must have a size of at most 1e50; got {size.evalf(3)}")
+        raise ValueError(f"the domain's {name} must have a size of at most 1e50; got {sympy.N(size, 3)}")
     return tuple(map(float, limits))
 
 

@@ -72,3 +72,11 @@ def test_the_default_path_ends_early_only_on_a_clear_drop(after_the_peak, tried)
     script = iter(np.concatenate([np.repeat(np.arange(-10.0, 0), 3), np.ravel(after_the_peak)]))
     model = SVMRCV(kernels.Brownian(), cv=3, scoring=lambda *_: next(script)).fit(X, y)
     assert len(model.lams_) == tried
+
+
+@pytest.mark.parametrize(("rows", "tried"), [(100, 21), (4000, 12)])
+def test_only_a_large_table_stops_for_slow_gains(rows, tried):
+    script = iter(np.repeat(np.concatenate([np.arange(-10.0, 0), -1 + 0.002 * np.arange(1, 12)]), 2))
+    x = np.linspace(0, 1, rows)
+    model = SVMRCV(kernels.Brownian(), cv=2, scoring=lambda *_: next(script)).fit(x[:, None].round(1), x)
+    assert len(model.lams_) == tried
