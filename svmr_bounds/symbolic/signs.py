@@ -10,6 +10,10 @@ from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.exact import MAX_DIGITS, exact
 
 _INEQUALITIES = (sympy.Le, sympy.Lt, sympy.Ge, sympy.Gt)
+_PROBES = [
+    dict.fromkeys((symbols.beta, symbols.alpha, symbols.s), size) | {symbols.zeta: sympy.Rational(1, 1000)}
+    for size in (sympy.Rational(1, 8), sympy.S.One)
+]
 
 
 def is_nonnegative(expr: sympy.Expr) -> bool:
@@ -21,7 +25,7 @@ def is_nonnegative(expr: sympy.Expr) -> bool:
     >>> is_nonnegative(2 - alpha - beta), is_nonnegative(s - alpha), is_positive(2 - alpha - beta)
     (True, False, False)
     """
-    return bool(_same_sign(expr).is_nonnegative)
+    return not _is_seen_negative(expr) and bool(_same_sign(expr).is_nonnegative)
 
 
 def is_positive(expr: sympy.Expr) -> bool:
@@ -67,6 +71,12 @@ def _expand(expr: sympy.Expr) -> sympy.Expr:
 
 def _letters(expr: sympy.Expr) -> int:
     return sum(part.is_Atom and not part.is_Rational for part in sympy.preorder_traversal(expr))
+
+
+def _is_seen_negative(expr: sympy.Expr) -> bool:
+    """Try a few points in range, which is far quicker than failing to prove the sign."""
+    values = (expr.xreplace(point) for point in _PROBES)
+    return any(value.is_Rational and value < 0 for value in values)
 
 
 def _same_sign(expr: sympy.Expr) -> sympy.Expr:

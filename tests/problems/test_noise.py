@@ -225,3 +225,9 @@ def test_a_table_gets_the_least_constant(rows, epsilon):
 def test_refusals_say_why(action, message):
     with pytest.raises(ValueError, match=message):
         action()
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e170])
+def test_noise_of_an_extreme_width_is_refused(scale):
+    with pytest.raises(ValueError, match="width between"):
+        as_noise(stats.cosine(scale=scale))

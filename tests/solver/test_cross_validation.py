@@ -74,6 +74,7 @@ def test_the_default_path_ends_early_only_on_a_clear_drop(after_the_peak, tried)
     assert len(model.lams_) == tried
 
 
+@pytest.mark.filterwarnings("ignore:the relative duality gap")
 @pytest.mark.parametrize(("rows", "tried"), [(100, 21), (4000, 12)])
 def test_only_a_large_table_stops_for_slow_gains(rows, tried):
     script = iter(np.repeat(np.concatenate([np.arange(-10.0, 0), -1 + 0.002 * np.arange(1, 12)]), 2))

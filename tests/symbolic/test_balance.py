@@ -192,4 +192,5 @@ def test_the_result_travels_and_compiles(compile_latex):
     result = theorem()
     assert pickle.loads(pickle.dumps(result)).theta == result.theta
     assert len(json.loads(json.dumps(result.to_dict()))["cases"]) == 2
+    assert "subject to" in result.latex()
     assert "Overfull" not in compile_latex(result.latex())

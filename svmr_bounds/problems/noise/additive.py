@@ -196,6 +196,8 @@ def as_noise(noise: Any) -> Noise:
             f"noise must be bounded, because the paper assumes |y| ≤ M; {law} is not. Truncate it, "
             "as in scipy.stats.truncnorm(-3, 3, scale=0.1) or scipy.stats.truncate(variable, lb, ub)"
         )
+    if not 1e-50 <= (width := law.high - law.low) <= 1e50:
+        raise ValueError(f"noise must have a width between 1e-50 and 1e50; {law} has {width:.3g}")
     return Noise(Continuous(law))
 
 

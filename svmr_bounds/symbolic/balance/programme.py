@@ -86,8 +86,6 @@ def _sides(constraint: object) -> list[tuple[sympy.Expr, sympy.Expr]]:
         return [(constraint.lhs, constraint.rhs), (constraint.rhs, constraint.lhs)]
     if isinstance(constraint, sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt):
         return [(constraint.lts, constraint.gts)]
-    if constraint is sympy.true:
-        return []
     raise ValueError(
         f"a constraint is a relation such as lam <= 1 or Eq(h, lam**2); got {reprlib.repr(constraint)}"
     )

@@ -37,8 +37,8 @@ class Balance(Result):
 
     Attributes
     ----------
-    terms : tuple
-        The error terms.
+    terms, constraints : tuple
+        The error terms, and the constraints on the parameters.
     cases : tuple of Case
         Each has `conditions`, `theta`, `log_power`, `rate`, `schedule` and `binding`.
     ranges : tuple
@@ -46,6 +46,7 @@ class Balance(Result):
     """
 
     terms: tuple[sympy.Expr, ...]
+    constraints: tuple[sympy.Basic, ...]
     cases: tuple[Case, ...]
     ranges: tuple[Math, ...]
 
@@ -78,6 +79,7 @@ class Balance(Result):
 
     def __str__(self) -> str:
         lines = [f"exact balance of {' + '.join(map(text, self.terms))}"]
+        lines += [f"subject to {text(constraint)}" for constraint in self.constraints]
         if self.ranges:
             lines.append(f"for {', '.join(map(str, self.ranges))}")
         for case in self.cases:
@@ -93,6 +95,7 @@ class Balance(Result):
         lines = [rf"{total} &\asymp {self._cases_latex(lambda case: case.rate)}"]
         for x in self.cases[0].schedule:
             lines.append(f"{latex(x)} &= {self._cases_latex(_value_of(x))}")
+        lines += [rf"&\text{{subject to }} {latex(constraint)}" for constraint in self.constraints]
         if self.ranges:
             lines.append(r"&\text{for } " + r",\ ".join(limit.tex for limit in self.ranges))
         return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"

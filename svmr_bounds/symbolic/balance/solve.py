@@ -59,14 +59,11 @@ def balance(
       binding: λ, 1/(m·λ)
     """
     errors = [part for term in _listed(terms, "terms") for part in sympy.Add.make_args(term)]
-    parameters, limits = (
-        _listed(over, "over"),
-        [limit for limit in _listed(given, "given") if limit is not sympy.true],
-    )
+    parameters, limits = _listed(over, "over"), _relations(given, "given")
     if not errors or not all(isinstance(term, sympy.Expr) for term in errors):
         raise ValueError(f"terms must be one or more sympy expressions; got {reprlib.repr(errors)}")
     _check_parameters(parameters)
-    relations = _listed(constraints, "constraints")
+    relations = _relations(constraints, "constraints")
     _check_names(sympy.Tuple(*errors, *parameters, *relations, *limits))
     rows = rows_of(errors, relations, parameters)
     variables = _variables(entry for row in rows for entry in row.entries())
@@ -82,7 +79,13 @@ def balance(
     if not vertices:
         raise Unbalanced("at no value of the symbols is there a best schedule whose sum tends to 0")
     cases = tuple(_case(vertex, rows, parameters) for vertex in vertices)
-    return Balance(tuple(errors), cases, (*map(range_of, sorted(variables, key=str)), *map(typeset, limits)))
+    ranges = (*map(range_of, sorted(variables, key=str)), *map(typeset, limits))
+    return Balance(tuple(errors), tuple(relations), cases, ranges)
+
+
+def _relations(values: Any, name: str) -> list[Any]:
+    """Leave out those that sympy has already found to be true."""
+    return [relation for relation in _listed(values, name) if relation is not sympy.true]
 
 
 def _listed(values: Any, name: str) -> list[Any]:
