@@ -15,8 +15,8 @@ from .planning.rate_map import plot_rates as plot_rates
 from .planning.result import Bound as Bound
 from .planning.sample_size import sample_size as sample_size
 from .planning.sensitivity import sensitivity as sensitivity
-from .problems.certify import certify as certify
 from .problems.forecast.expected import forecast as forecast
+from .problems.held_out.certify import certify as certify
 from .problems.problem import Problem as Problem
 from .symbolic import symbols as symbols
 from .symbolic.balance.solve import balance as balance

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from svmr_bounds.problems.columns import read_table
+from svmr_bounds.problems.populations.columns import read_table
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.exact import number
 from svmr_solver import kernels

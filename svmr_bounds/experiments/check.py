@@ -6,9 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from svmr_bounds import __version__
-from svmr_bounds.experiments import arguments, grounds, storage
+from svmr_bounds.experiments import arguments
+from svmr_bounds.experiments.analysis.verdicts import repeats_needed
 from svmr_bounds.experiments.arguments import Choice, Schedule, Sizes
-from svmr_bounds.experiments.progress import collect
+from svmr_bounds.experiments.design import grounds
+from svmr_bounds.experiments.design.regularization import OWN_LAM, is_large_table
+from svmr_bounds.experiments.design.setting import Setting
+from svmr_bounds.experiments.files import storage
 from svmr_bounds.experiments.record import (
     MAX_REPEATS,
     SMALLEST_DELTA,
@@ -16,11 +20,9 @@ from svmr_bounds.experiments.record import (
     Record,
     lam_differences,
 )
-from svmr_bounds.experiments.regularization import OWN_LAM, is_large_table
-from svmr_bounds.experiments.runner import Job, simulate
-from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.experiments.running.progress import collect
+from svmr_bounds.experiments.running.runner import Job, simulate
 from svmr_bounds.experiments.study import Study
-from svmr_bounds.experiments.verdicts import repeats_needed
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.problems.problem import Problem

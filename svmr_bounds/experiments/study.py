@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmr_bounds.experiments import inference, plots, report, storage, tables, wording
-from svmr_bounds.experiments.fileformat import plain
-from svmr_bounds.experiments.inference import Estimate
+from svmr_bounds.experiments.analysis import inference
+from svmr_bounds.experiments.analysis.inference import Estimate
+from svmr_bounds.experiments.analysis.steps import Steps
+from svmr_bounds.experiments.analysis.summary import Summary, methods, summarise
+from svmr_bounds.experiments.analysis.verdicts import Verdict, overall
+from svmr_bounds.experiments.files import storage
+from svmr_bounds.experiments.files.fileformat import plain
+from svmr_bounds.experiments.output import plots, report, tables, wording
 from svmr_bounds.experiments.record import Record
-from svmr_bounds.experiments.steps import Steps
-from svmr_bounds.experiments.summary import Summary, methods, summarise
-from svmr_bounds.experiments.verdicts import Verdict, overall
 from svmr_bounds.symbolic.display import Result, Table
 from svmr_bounds.symbolic.exact import Value, count
 
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from svmr_bounds.experiments.arguments import Sizes
-    from svmr_bounds.experiments.setting import Setting
+    from svmr_bounds.experiments.design.setting import Setting
 
 _WIDTH = 110
 

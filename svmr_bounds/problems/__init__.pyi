@@ -17,6 +17,6 @@ from .noise import Notched as Notched
 from .noise import Scaled as Scaled
 from .noise import target_function as target_function
 from .problem import Problem as Problem
-from .targets import Expansion as Expansion
-from .targets import PowerSeries as PowerSeries
-from .targets import Series as Series
+from .targets.known import Expansion as Expansion
+from .targets.known import PowerSeries as PowerSeries
+from .targets.known import Series as Series

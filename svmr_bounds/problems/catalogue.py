@@ -11,7 +11,7 @@ from scipy import stats
 
 from svmr_bounds.problems.noise import Notched, Scaled
 from svmr_bounds.problems.problem import Problem
-from svmr_bounds.problems.targets import Expansion, PowerSeries, Series
+from svmr_bounds.problems.targets.known import Expansion, PowerSeries, Series
 from svmr_solver import kernels
 from svmr_solver.inputs import Array
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.problems.capacity import capacity
-from svmr_bounds.problems.population import Population
+from svmr_bounds.problems.populations.population import Population
 from svmr_bounds.problems.spectrum.constants import spectrum_of
 
 if TYPE_CHECKING:

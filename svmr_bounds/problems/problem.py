@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmr_bounds.paper.assumptions import Assumptions
-from svmr_bounds.problems.population import Population
+from svmr_bounds.problems.populations.population import Population
+from svmr_bounds.problems.populations.synthetic import Synthetic
+from svmr_bounds.problems.populations.table import Finite
 from svmr_bounds.problems.predictions import as_fitted, predictions
-from svmr_bounds.problems.synthetic import Synthetic
-from svmr_bounds.problems.table import Finite
 from svmr_bounds.problems.units import check_centred
 from svmr_bounds.symbolic.display import Table, Tabular, escape
 from svmr_bounds.symbolic.exact import Value, count, number
@@ -26,8 +26,8 @@ from svmr_solver.loss import project
 if TYPE_CHECKING:
     from svmr_bounds.problems.domain import Box
     from svmr_bounds.problems.noise import Noise
-    from svmr_bounds.problems.subspace import PopulationFit
-    from svmr_bounds.problems.targets import Target
+    from svmr_bounds.problems.populations.subspace import PopulationFit
+    from svmr_bounds.problems.targets.known import Target
     from svmr_solver.solution import Solution
 
 MAX_SAMPLED_CELLS = 10**8

@@ -5,7 +5,7 @@ import pytest
 from study_cases import sine
 
 import svmr_bounds as sb
-from svmr_bounds.experiments.enclosure import enclose
+from svmr_bounds.experiments.running.enclosure import enclose
 from svmr_solver import kernels, solve
 from svmr_solver.loss import epsilon_insensitive
 

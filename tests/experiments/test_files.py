@@ -12,10 +12,10 @@ import pytest
 from study_cases import FORMAT_1, REFERENCE, full, quick, sine
 
 import svmr_bounds as sb
-from svmr_bounds.experiments import storage
-from svmr_bounds.experiments.fileformat import StudyFileError, checksum
-from svmr_bounds.experiments.replicate import Experiment
-from svmr_bounds.experiments.setting import Setting
+from svmr_bounds.experiments.design.setting import Setting
+from svmr_bounds.experiments.files import storage
+from svmr_bounds.experiments.files.fileformat import StudyFileError, checksum
+from svmr_bounds.experiments.running.replicate import Experiment
 from svmr_bounds.problems.catalogue import CATALOGUE
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from svmr_bounds.experiments import inference
-from svmr_bounds.experiments.verdicts import Tally, Verdict, overall, repeats_needed
+from svmr_bounds.experiments.analysis import inference
+from svmr_bounds.experiments.analysis.verdicts import Tally, Verdict, overall, repeats_needed
 
 LAW = stats.gamma(2, scale=1e-3)  # skewed, as an excess risk is
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
 import svmr_bounds as sb
-from svmr_bounds.problems.betting import Tally
+from svmr_bounds.problems.held_out.betting import Tally
 
 
 def zero(X):

@@ -10,7 +10,7 @@ import svmr_bounds as sb
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.problems.catalogue import CATALOGUE
 from svmr_bounds.problems.noise import Scaled
-from svmr_bounds.problems.targets import Expansion
+from svmr_bounds.problems.targets.known import Expansion
 from svmr_solver import kernels, solve
 
 UNIFORM = stats.uniform(-0.5, 1)

@@ -10,7 +10,7 @@ from svmr_bounds.problems.noise import Notched, Scaled, as_noise
 from svmr_bounds.problems.spectrum.constants import spectrum_of
 from svmr_bounds.problems.spectrum.mercer import mercer
 from svmr_bounds.problems.spectrum.noise import noise_shape
-from svmr_bounds.problems.targets import Expansion, PowerSeries, Series
+from svmr_bounds.problems.targets.known import Expansion, PowerSeries, Series
 from svmr_solver import kernels
 
 UNIFORM = stats.uniform(-0.5, 1)

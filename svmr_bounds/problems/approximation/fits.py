@@ -17,7 +17,7 @@ from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array, Indices
 
 if TYPE_CHECKING:
-    from svmr_bounds.problems.table import Finite
+    from svmr_bounds.problems.populations.table import Finite
 
 MAX_INTERPOLATED = 3000
 _MAX_FITTED = 10_000

@@ -10,7 +10,7 @@ from flint import arb
 
 from svmr_bounds.paper.assumptions import Basis, Mark
 from svmr_bounds.problems.approximation.lines import Approximation, Lines, Term, constant, power_law
-from svmr_bounds.problems.targets import MAX_TERMS, PowerSeries, Series, Spectral
+from svmr_bounds.problems.targets.known import MAX_TERMS, PowerSeries, Series, Spectral
 from svmr_bounds.symbolic.balls import ball, precise, upper
 
 _BORDERLINE = sympy.Rational(19, 20)  # stands in for β = 1 where that just fails, by a logarithm

@@ -12,7 +12,7 @@ from scipy import fft
 from svmr_bounds.problems.approximation.lines import Term
 from svmr_bounds.problems.approximation.series import brownian_constant
 from svmr_bounds.problems.domain import Box
-from svmr_bounds.problems.subspace import Subspace
+from svmr_bounds.problems.populations.subspace import Subspace
 from svmr_solver import kernels
 from svmr_solver.inputs import Array
 

@@ -12,11 +12,11 @@ import sympy
 from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.approximation.lines import Approximation, Lines, constant, power_law
 from svmr_bounds.problems.approximation.smooth import recognise
-from svmr_bounds.problems.subspace import Subspace
+from svmr_bounds.problems.populations.subspace import Subspace
 from svmr_solver.inputs import Array
 
 if TYPE_CHECKING:
-    from svmr_bounds.problems.synthetic import Synthetic
+    from svmr_bounds.problems.populations.synthetic import Synthetic
 
 # About twice the nodes, in a prime number of panels: no wave can keep step with both rules.
 _FINER = sympy.Rational(1021, 512)

@@ -16,7 +16,7 @@ from svmr_bounds.problems.capacity.cholesky import points_entropy
 from svmr_bounds.problems.capacity.families import Family, family, finite_dimension, largest_diagonal
 from svmr_bounds.problems.capacity.ladder import MARGIN, RUNGS, Entropy, Ladder
 from svmr_bounds.problems.domain import Box
-from svmr_bounds.problems.extremes import searched_range
+from svmr_bounds.problems.targets.extremes import searched_range
 from svmr_bounds.symbolic.balls import ball, precise, round_up, upper
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import kernels

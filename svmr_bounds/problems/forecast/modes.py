@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmr_bounds.problems.domain import Box
+from svmr_bounds.problems.populations.subspace import Subspace
 from svmr_bounds.problems.spectrum.mercer import Mercer, mercer
-from svmr_bounds.problems.subspace import Subspace
 from svmr_solver import kernels
 from svmr_solver.inputs import Array
 

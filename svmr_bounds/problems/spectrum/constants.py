@@ -11,10 +11,10 @@ from flint import arb
 
 from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.paper.spectrum import Dimension, Residual, Spectrum
-from svmr_bounds.problems.extremes import ROUNDING
 from svmr_bounds.problems.spectrum.mercer import Eigenvalues, Mercer, mercer
 from svmr_bounds.problems.spectrum.noise import noise_shape
-from svmr_bounds.problems.targets import Expansion, PowerSeries, Series
+from svmr_bounds.problems.targets.extremes import ROUNDING
+from svmr_bounds.problems.targets.known import Expansion, PowerSeries, Series
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_solver import kernels
 from svmr_solver.inputs import Array

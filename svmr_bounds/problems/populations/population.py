@@ -17,7 +17,7 @@ from svmr_solver.inputs import Array
 if TYPE_CHECKING:
     from svmr_bounds.problems.approximation.lines import Approximation
     from svmr_bounds.problems.domain import Box
-    from svmr_bounds.problems.subspace import PopulationFit
+    from svmr_bounds.problems.populations.subspace import PopulationFit
     from svmr_solver.solution import Solution
 
 # Squares and products of the constants must stay far inside the range of floats.

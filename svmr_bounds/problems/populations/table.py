@@ -10,9 +10,9 @@ import sympy
 
 import svmr_solver
 from svmr_bounds.paper.assumptions import Basis
-from svmr_bounds.problems.columns import read_table
 from svmr_bounds.problems.noise import group_targets, table_variance_bound
-from svmr_bounds.problems.population import LARGEST, Population, fingerprint
+from svmr_bounds.problems.populations.columns import read_table
+from svmr_bounds.problems.populations.population import LARGEST, Population, fingerprint
 from svmr_bounds.symbolic.balls import round_up
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import kernels

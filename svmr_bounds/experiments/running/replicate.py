@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from svmr_bounds.experiments.enclosure import enclose
 from svmr_bounds.experiments.record import Run
+from svmr_bounds.experiments.running.enclosure import enclose
 from svmr_solver import solve
 from svmr_solver.inputs import Array
 from svmr_solver.loss import epsilon_insensitive, project

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import sympy
 
+from svmr_bounds.experiments.design.setting import Setting
 from svmr_bounds.experiments.record import Exponents, Ground, Size
-from svmr_bounds.experiments.setting import Setting
 from svmr_bounds.methods import profiles
 from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.paper.rates import rate

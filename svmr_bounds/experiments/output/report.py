@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from svmr_bounds.experiments import tables, wording
+from svmr_bounds.experiments.analysis.summary import Summary
+from svmr_bounds.experiments.output import tables, wording
 from svmr_bounds.experiments.record import Ground, Record
-from svmr_bounds.experiments.summary import Summary
 from svmr_bounds.paper.propositions import EXCESS
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic import symbols

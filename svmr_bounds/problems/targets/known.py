@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.domain import Box
-from svmr_bounds.problems.extremes import ROUNDING, Range, member_range
 from svmr_bounds.problems.spectrum.mercer import Mercer, mercer
+from svmr_bounds.problems.targets.extremes import ROUNDING, Range, member_range
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.exact import Value, number
 from svmr_solver import expansion, kernels

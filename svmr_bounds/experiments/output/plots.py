@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmr_bounds.experiments.analysis.summary import Summary, methods
+from svmr_bounds.experiments.output.tables import level
 from svmr_bounds.experiments.record import Claim, Record, Size
-from svmr_bounds.experiments.summary import Summary, methods
-from svmr_bounds.experiments.tables import level
 from svmr_bounds.planning import statement
 from svmr_bounds.planning.plot_style import STYLES, axes
 from svmr_bounds.symbolic.display import decimal
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-    from svmr_bounds.experiments.replicate import Experiment
+    from svmr_bounds.experiments.running.replicate import Experiment
 
 _OBSERVED: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 4, "linewidth": 1.2}
 _FORECAST: dict[str, Any] = {"color": "#b2182b", "linestyle": (0, (2, 2)), "marker": "+", "markersize": 9}

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import linalg, optimize
 
-from svmr_bounds.problems.subspace import PopulationFit, Subspace
+from svmr_bounds.problems.populations.subspace import PopulationFit, Subspace
 from svmr_solver.expansion import Expansion
 from svmr_solver.inputs import Array
 
 if TYPE_CHECKING:
-    from svmr_bounds.problems.synthetic import Synthetic
+    from svmr_bounds.problems.populations.synthetic import Synthetic
 
 _TOLERANCE = 1e-5  # relative to D(λ)
 _STEPS = 30

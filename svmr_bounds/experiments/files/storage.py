@@ -5,7 +5,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from svmr_bounds.experiments.fileformat import StudyFileError, decode, encode
+from svmr_bounds.experiments.files.fileformat import StudyFileError, decode, encode
 from svmr_bounds.experiments.record import Record
 
 FileName = str | os.PathLike[str]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from svmr_bounds.problems.extremes import Range, searched_range
-from svmr_bounds.problems.targets import Target
+from svmr_bounds.problems.targets.extremes import Range, searched_range
+from svmr_bounds.problems.targets.known import Target
 from svmr_solver.inputs import Array, real
 
 Function = Callable[..., Any]

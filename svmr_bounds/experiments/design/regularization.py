@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 
 from svmr_bounds.experiments.arguments import lam_at
-from svmr_bounds.experiments.enclosure import sensitivity
+from svmr_bounds.experiments.running.enclosure import sensitivity
 from svmr_bounds.methods import profiles
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.paper.assumptions import Assumptions

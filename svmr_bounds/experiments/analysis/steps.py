@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from svmr_bounds.experiments import tables
-from svmr_bounds.experiments.inference import upper_quantile
-from svmr_bounds.experiments.summary import Summary
+from svmr_bounds.experiments.analysis.inference import upper_quantile
+from svmr_bounds.experiments.analysis.summary import Summary
+from svmr_bounds.experiments.output import tables
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic.display import Math, Table, Tabular
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from svmr_bounds.experiments import storage
+from svmr_bounds.experiments.files import storage
 from svmr_bounds.experiments.record import Record, Run
-from svmr_bounds.experiments.runner import Batch
+from svmr_bounds.experiments.running.runner import Batch
 
 # A save waits for runs worth this many times its own cost, so saving is a bounded share of any study.
 WORK_A_SAVE = 20

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from svmr_bounds.experiments.inference import Estimate
+from svmr_bounds.experiments.analysis.inference import Estimate
+from svmr_bounds.experiments.analysis.summary import Summary
+from svmr_bounds.experiments.analysis.verdicts import FALSE_REFUTATION, Verdict, overall, repeats_needed
+from svmr_bounds.experiments.output.tables import fraction
 from svmr_bounds.experiments.record import Record
-from svmr_bounds.experiments.summary import Summary
-from svmr_bounds.experiments.tables import fraction
-from svmr_bounds.experiments.verdicts import FALSE_REFUTATION, Verdict, overall, repeats_needed
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic.display import decimal
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmr_bounds.experiments import inference
-from svmr_bounds.experiments.inference import Estimate
+from svmr_bounds.experiments.analysis import inference
+from svmr_bounds.experiments.analysis.inference import Estimate
+from svmr_bounds.experiments.analysis.verdicts import Tally, Verdict
 from svmr_bounds.experiments.record import Claim, Record, Size
-from svmr_bounds.experiments.verdicts import Tally, Verdict
 
 
 @dataclass(frozen=True)

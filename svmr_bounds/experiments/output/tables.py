@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from svmr_bounds.experiments.inference import Estimate
+from svmr_bounds.experiments.analysis.inference import Estimate
+from svmr_bounds.experiments.analysis.summary import Summary, methods
+from svmr_bounds.experiments.analysis.verdicts import Verdict
 from svmr_bounds.experiments.record import Claim
-from svmr_bounds.experiments.summary import Summary, methods
-from svmr_bounds.experiments.verdicts import Verdict
 from svmr_bounds.planning import statement
 from svmr_bounds.symbolic.display import Math, Table, decimal, escape
 

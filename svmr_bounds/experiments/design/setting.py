@@ -7,12 +7,12 @@ from weakref import WeakKeyDictionary
 import sympy
 
 from svmr_bounds.experiments.arguments import Choice, Sizes, lam_at, listed
-from svmr_bounds.experiments.enclosure import sensitivity
-from svmr_bounds.experiments.proof import allowances
+from svmr_bounds.experiments.design.proof import allowances
+from svmr_bounds.experiments.design.regularization import OWN_LAM, of_least_bound, without_bound
 from svmr_bounds.experiments.record import MAX_REPEATS, Claim, Size
-from svmr_bounds.experiments.regularization import OWN_LAM, of_least_bound, without_bound
-from svmr_bounds.experiments.replicate import Experiment, PopulationFit
-from svmr_bounds.experiments.runner import Job, simulate
+from svmr_bounds.experiments.running.enclosure import sensitivity
+from svmr_bounds.experiments.running.replicate import Experiment, PopulationFit
+from svmr_bounds.experiments.running.runner import Job, simulate
 from svmr_bounds.methods.protocol import NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
 from svmr_bounds.paper.assumptions import Assumptions

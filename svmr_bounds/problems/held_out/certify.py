@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from svmr_bounds.problems.betting import Tally
-from svmr_bounds.problems.columns import read_target
+from svmr_bounds.problems.held_out.betting import Tally
+from svmr_bounds.problems.populations.columns import read_target
 from svmr_bounds.problems.predictions import predictions
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.display import Math, Result, decimal

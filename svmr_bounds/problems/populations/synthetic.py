@@ -12,16 +12,16 @@ from svmr_bounds.paper.assumptions import Basis
 from svmr_bounds.problems.approximation.lines import Approximation, constant
 from svmr_bounds.problems.approximation.series import series_approximation
 from svmr_bounds.problems.domain import Box, as_box
-from svmr_bounds.problems.functions import as_target
 from svmr_bounds.problems.noise import as_noise
-from svmr_bounds.problems.population import Population, fingerprint
-from svmr_bounds.problems.targets import Expansion, Spectral
+from svmr_bounds.problems.populations.population import Population, fingerprint
+from svmr_bounds.problems.targets.functions import as_target
+from svmr_bounds.problems.targets.known import Expansion, Spectral
 from svmr_bounds.symbolic.balls import ball, precise, round_up
 from svmr_bounds.symbolic.exact import Value, exact, number
 from svmr_solver.inputs import Array
 
 if TYPE_CHECKING:
-    from svmr_bounds.problems.subspace import PopulationFit
+    from svmr_bounds.problems.populations.subspace import PopulationFit
 
 
 class Synthetic(Population):
@@ -72,7 +72,7 @@ class Synthetic(Population):
         return float(weights @ self.noise.risk(X, self.epsilon))
 
     def fit(self, lam: float) -> PopulationFit:
-        from svmr_bounds.problems.newton import population_fit
+        from svmr_bounds.problems.populations.newton import population_fit
 
         return population_fit(self, lam)
 

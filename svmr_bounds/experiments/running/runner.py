@@ -9,7 +9,7 @@ from typing import NamedTuple
 import joblib
 
 from svmr_bounds.experiments.record import Run
-from svmr_bounds.experiments.replicate import Experiment
+from svmr_bounds.experiments.running.replicate import Experiment
 
 # Long enough to hide the cost of sending a batch, short enough to lose little to an interruption.
 BATCH_SECONDS = 0.3

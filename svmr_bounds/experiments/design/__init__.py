@@ -1,0 +1,1 @@
+"""What a study settles before it draws a sample."""

@@ -1,0 +1,1 @@
+"""A study as tables, sentences, figures and a report."""

@@ -1,0 +1,1 @@
+"""Drawing, fitting and measuring, on one core or many."""

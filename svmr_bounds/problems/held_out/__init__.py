@@ -1,0 +1,1 @@
+"""Guarantees from rows that a model has not seen."""

@@ -1,0 +1,1 @@
+"""Distributions of (x, y): synthetic ones, and the rows of a table."""

@@ -1,0 +1,1 @@
+"""The functions that a synthetic problem is made to learn."""
