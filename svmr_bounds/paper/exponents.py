@@ -63,6 +63,12 @@ class Exponents:
         """From the finest scale of the chain, which dominates for s > 2."""
         return self.s * (1 + self.beta)
 
+    def capacity_limit(self, method: str) -> Any:
+        """Return the limit that capacity sets for "corollary", "theorem" or "chaining"."""
+        if method == "chaining":
+            return self.chaining_limit
+        return self.corollary_limit if method == "corollary" else self.theorem_limit
+
     @property
     def overshoot_rate(self) -> Any:
         """2β/(1+β), which no rate exceeds."""

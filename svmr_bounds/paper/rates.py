@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import sympy
-from sympy.utilities.iterables import iterable
 
 from svmr_bounds.paper import rate_display
 from svmr_bounds.paper.assumptions import assumptions_of
@@ -17,9 +16,9 @@ from svmr_bounds.paper.regimes import Given, Regime, regimes
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.arguments import checked
 from svmr_bounds.symbolic.display import Result
+from svmr_bounds.symbolic.domain import Domain, check_subjects, inequalities
 from svmr_bounds.symbolic.exact import Value, count, one_of
 from svmr_bounds.symbolic.latex import brief
-from svmr_bounds.symbolic.signs import above_limits
 
 METHODS = ("theorem", "corollary", "convex", "chaining")
 MAX_STEPS = 10**4
@@ -183,8 +182,8 @@ def rate(
         What Theorem 4.1 gives away so that its iteration can stop. The other methods have no use for it.
     method : str
         "theorem" (Theorem 4.1), "corollary" (Corollary 4.1), "convex" or "chaining".
-    given : sympy relations, optional
-        Lower limits on symbols in the exponents, such as ``n > d / 2``, which rule regimes out.
+    given : sympy inequalities, optional
+        Limits on symbols in the exponents, such as ``n > d / 2`` or ``s < 2``, which rule regimes out.
 
     Raises
     ------
@@ -209,9 +208,9 @@ def rate(
         x: known.get(x, x) if value is None else checked(x, value, symbolic=True)
         for x, value in typed.items()
     }
-    relations = given if iterable(given) else [given]
-    limits = tuple(limit for limit in relations if limit is not sympy.true)
-    stated = Given(values, above_limits(limits, sympy.Tuple(*values.values()).free_symbols))
+    limits = inequalities(given)
+    check_subjects(limits, sympy.Tuple(*values.values()).free_symbols)
+    stated = Given(values, Domain(limits, _ranges(values)) if limits else None)
     cases = regimes(method, stated)
     # At s = 2 chaining has the exponents of the regimes on either side.
     distinct = [case for case in cases if case.number != 3] or cases
@@ -224,6 +223,12 @@ def rate(
     second = stated.own(stated.exponents.capacity_rate) - values[symbols.zeta]
     cases = [dataclasses.replace(case, theta=theta if case.number == 1 else second) for case in cases]
     return Rate(method, *exponents, values[symbols.zeta], gamma, theta, _k0(stated), tuple(cases), limits)
+
+
+def _ranges(values: Mapping[sympy.Symbol, sympy.Expr]) -> list[sympy.Basic]:
+    """Return the ranges of A1 to A3 in the user's symbols."""
+    beta, s, alpha = values[symbols.beta], values[symbols.s], values[symbols.alpha]
+    return [beta > 0, beta <= 1, s > 0, alpha >= 0, alpha <= 1]
 
 
 def _theorem_theta(given: Given) -> sympy.Expr:

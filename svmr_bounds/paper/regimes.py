@@ -10,6 +10,7 @@ import sympy
 from svmr_bounds.paper.exponents import Exponents
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.display import Math
+from svmr_bounds.symbolic.domain import Domain
 from svmr_bounds.symbolic.latex import as_typed, brief, typeset
 from svmr_bounds.symbolic.signs import is_nonnegative, is_positive, tidy
 
@@ -45,12 +46,12 @@ class Given:
     """The user's exponents, under their symbols.
 
     The algebra is done with the library's symbol in place of any that is not a number, because the
-    range of that symbol is known. The user's own expression goes in last. `shifts` writes symbols
-    that have a lower limit as that limit plus a slack.
+    range of that symbol is known. The user's own expression goes in last. `domain` holds what the
+    user has said of its symbols, if anything.
     """
 
     values: Mapping[sympy.Symbol, sympy.Expr]
-    shifts: Mapping[sympy.Symbol, sympy.Expr]
+    domain: Domain | None
 
     def __getitem__(self, symbol: sympy.Symbol) -> sympy.Expr:
         return self.values[symbol] if self.values[symbol].is_number else symbol
@@ -65,15 +66,15 @@ class Given:
 
     def is_at_most(self, small: sympy.Expr, large: sympy.Expr) -> bool:
         """Tell whether small ≤ large is certain."""
-        return any(map(is_nonnegative, self._forms(large - small)))
+        own = (large - small).xreplace(self.values)
+        is_given = self.domain is not None and self.domain.is_nonnegative(own)
+        return is_given or any(map(is_nonnegative, {large - small, own}))
 
     def is_below(self, small: sympy.Expr, large: sympy.Expr) -> bool:
         """Tell whether small < large is certain."""
-        return any(map(is_positive, self._forms(large - small)))
-
-    def _forms(self, expr: sympy.Expr) -> set[sympy.Expr]:
-        own = expr.xreplace(self.values)
-        return {expr, own, own.xreplace(self.shifts)}
+        own = (large - small).xreplace(self.values)
+        is_given = self.domain is not None and self.domain.is_positive(own)
+        return is_given or any(map(is_positive, {large - small, own}))
 
 
 def regimes(method: str, given: Given) -> list[Regime]:
@@ -91,7 +92,7 @@ def regimes(method: str, given: Given) -> list[Regime]:
         always = Math("it uses A1 alone", r"\text{it uses A1 alone}")
         return [regime(1, always, "the strong convexity of the penalty sets λ", 2 * e.overshoot_limit)]
 
-    limit = getattr(e, f"{method}_limit")
+    limit = e.capacity_limit(method)
     if given.is_at_most(limit, e.overshoot_limit):
         sign = "=" if given.is_at_most(e.overshoot_limit, limit) else "≤"
         cause = "the size of f_λ and the capacity both set λ" if sign == "=" else _OVERSHOOT
@@ -126,10 +127,11 @@ def _comparison(given: Given, method: str, sign: str) -> Math:
     """Return the inequality that decides the regime, with the value of each side."""
     e = given.exponents
     capacity, overshoot = (
-        as_typed(given.own(side)) for side in (getattr(e, f"{method}_limit"), e.overshoot_limit)
+        as_typed(given.own(side)) for side in (e.capacity_limit(method), e.overshoot_limit)
     )
     right = _relation(overshoot, "=", LIMITS["overshoot"]) if e.beta.is_number else overshoot
-    return _relation(_relation(LIMITS[method], "=", capacity), sign, right)
+    is_general = all(given.values[x] == x for x in (symbols.beta, symbols.s, symbols.alpha))
+    return _relation(LIMITS[method] if is_general else _relation(LIMITS[method], "=", capacity), sign, right)
 
 
 def _boundary(given: Given, limit: sympy.Expr) -> tuple[Math, Math]:

@@ -99,6 +99,6 @@ def _limits(exponents: Exponents, method: str) -> dict[str, Array]:
         return {"strong convexity": 2 * exponents.overshoot_limit}
     limits = {
         r"size of $f_\lambda$": exponents.overshoot_limit,
-        "capacity": getattr(exponents, f"{method}_limit"),
+        "capacity": exponents.capacity_limit(method),
     }
     return limits | ({"finest scale": exponents.finest_scale_limit} if method == "chaining" else {})

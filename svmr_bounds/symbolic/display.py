@@ -191,6 +191,7 @@ _GREEK = (
 _SIGNS = (
     "≤ le ≥ ge ≈ approx ≠ ne × times · cdot ± pm ∞ infty √ surd → to ∈ in ‖ Vert ∫ int ~ sim \\ backslash"
 )
+GREEK = dict(zip(_GREEK.split()[::2], _GREEK.split()[1::2], strict=True))
 _NAMED = f"{_GREEK} {_SIGNS}".split()
 _COMMANDS = {
     **{character: f"\\{character}" for character in "#%&_"},

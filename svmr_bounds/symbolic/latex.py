@@ -9,7 +9,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.display import Math, decimal, escape
+from svmr_bounds.symbolic.display import GREEK, Math, decimal, escape
 from svmr_bounds.symbolic.ordering import common_factor, fraction, ordered_factors, ordered_terms
 
 _NOTATION = {
@@ -24,8 +24,15 @@ _NOTATION = {
     symbols.empirical_lam: Math("E_z(f_λ)", r"\mathcal{E}_{\mathbf{z}}(f_\lambda)"),
     symbols.norm_lam: Math("‖f_λ‖", r"\|f_\lambda\|_K"),
 }
-_WORDS = "alpha beta gamma delta zeta eta theta kappa lambda rho tau ell tautilde ctilde"
-_LETTERS = dict(zip(_WORDS.split(), [*"αβγδζηθκλρτℓ", "τ\u0303", "c\u0303"], strict=True))
+_LETTERS = {word: letter for letter, word in GREEK.items()}
+_LETTERS |= {
+    "epsilon": "ϵ",
+    "phi": "ϕ",
+    "vartheta": "ϑ",
+    "ell": "ℓ",
+    "tautilde": "τ\u0303",
+    "ctilde": "c\u0303",
+}
 # A name passes as LaTeX if it is a word or a command, with at most an accent and two plain scripts.
 _WORD = r"\\?[A-Za-z0-9]+"
 _PLAIN_NAME = re.compile(
@@ -151,6 +158,10 @@ class _Text(_Author, StrPrinter):  # type: ignore[misc]
         return str(_long_decimal(expr) or super()._print_Rational(expr))
 
     _print_Integer = _print_Rational
+
+    def _print_Relational(self, expr: sympy.Basic) -> str:
+        sign = {"<=": "≤", ">=": "≥", "==": "="}.get(expr.rel_op, expr.rel_op)
+        return f"{self._print(expr.lhs)} {sign} {self._print(expr.rhs)}"
 
     def _print_Pi(self, expr: sympy.Expr) -> str:
         return "π"

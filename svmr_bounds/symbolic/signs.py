@@ -1,15 +1,13 @@
 """Signs and simplest forms of rational functions, given that 0 < β ≤ 1 and 0 ≤ α ≤ 1."""
 
-import reprlib
-from collections.abc import Collection, Iterable
-
 import sympy
 from sympy.core.evalf import PrecisionExhausted
 
 from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.exact import MAX_DIGITS, exact
+from svmr_bounds.symbolic.exact import MAX_DIGITS
 
-_INEQUALITIES = (sympy.Le, sympy.Lt, sympy.Ge, sympy.Gt)
+AT_MOST_ONE = (symbols.alpha, symbols.beta)
+
 _PROBES = [
     dict.fromkeys((symbols.beta, symbols.alpha, symbols.s), size) | {symbols.zeta: sympy.Rational(1, 1000)}
     for size in (sympy.Rational(1, 8), sympy.S.One)
@@ -34,42 +32,33 @@ def is_positive(expr: sympy.Expr) -> bool:
     return all(_same_sign(case).is_positive for case in {expr, expr.xreplace({symbols.alpha: sympy.S.Zero})})
 
 
-def above_limits(
-    given: Iterable[sympy.Basic], variables: Collection[sympy.Symbol]
-) -> dict[sympy.Symbol, sympy.Expr]:
-    """Write each variable that has a lower limit as that limit plus a slack, whose sign is known."""
-    limits: dict[sympy.Symbol, sympy.Expr] = {}
-    for relation in given:
-        is_limit = isinstance(relation, _INEQUALITIES) and relation.gts in variables
-        if not is_limit or relation.gts in limits or relation.lts.xreplace(limits).has(relation.gts):
-            raise ValueError(
-                "given takes one lower limit for a symbol in an exponent, such as r > d/2; "
-                f"got {reprlib.repr(relation)}"
-            )
-        slack = sympy.Dummy(positive=True) if "=" not in relation.rel_op else sympy.Dummy(nonnegative=True)
-        limit = {relation.gts: exact(relation.lts, "given").xreplace(limits) + slack}
-        limits = {x: value.xreplace(limit) for x, value in limits.items()} | limit
-    return limits
-
-
 def tidy(expr: sympy.Expr) -> sympy.Expr:
     """Return a rational function as one fraction, with common numbers taken out of its sums."""
     if expr.is_Atom:
         return expr
-    (top_factor, top), (bottom_factor, bottom) = (
-        min(side, _expand(side), key=_letters).primitive() for side in expr.as_numer_denom()
-    )
+    top, bottom = (min(side, expand(side), key=letters) for side in expr.as_numer_denom())
+    if top.free_symbols & bottom.free_symbols:
+        # Factors that all terms share cancel; a full gcd would be slow, and would lose the paper's grouping.
+        cancelled = (sympy.factor_terms(top) / sympy.factor_terms(bottom)).as_numer_denom()
+        top, bottom = min((top, bottom), cancelled, key=lambda sides: sympy.count_ops(sides[0]))
+    (top_factor, top), (bottom_factor, bottom) = top.primitive(), bottom.primitive()
     return sympy.Mul(top_factor / bottom_factor, top, 1 / bottom)
 
 
-def _expand(expr: sympy.Expr) -> sympy.Expr:
+def expand(expr: sympy.Expr) -> sympy.Expr:
     """Multiply out, except for high powers of sums, whose terms would be past counting."""
-    high = [part for part in expr.atoms(sympy.Pow) if part.exp.is_Rational and abs(part.exp) > 4]
-    names = {part: sympy.Dummy(positive=part.is_positive) for part in high if part.base.is_Add}
+    names = {part: name for part, name in _high_powers(expr, 4).items() if part.base.is_Add}
     return expr.xreplace(names).expand().xreplace({name: part for part, name in names.items()})
 
 
-def _letters(expr: sympy.Expr) -> int:
+def _high_powers(expr: sympy.Basic, most: int) -> dict[sympy.Expr, sympy.Symbol]:
+    """Return a symbol to stand for each power above `most`."""
+    high = [part for part in expr.atoms(sympy.Pow) if part.exp.is_Rational and abs(part.exp) > most]
+    return {part: sympy.Dummy(positive=part.is_positive) for part in high}
+
+
+def letters(expr: sympy.Expr) -> int:
+    """Count the symbols and named constants, each as often as it is written."""
     return sum(part.is_Atom and not part.is_Rational for part in sympy.preorder_traversal(expr))
 
 
@@ -88,6 +77,8 @@ def _same_sign(expr: sympy.Expr) -> sympy.Expr:
             return expr.evalf(15, maxn=5 * MAX_DIGITS, strict=True)
         except PrecisionExhausted:
             return sympy.S.Zero
-    unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in (symbols.alpha, symbols.beta)}
-    top, bottom = (_expand(side) for side in expr.xreplace(unit).as_numer_denom())
+    unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in AT_MOST_ONE}
+    sides = sympy.Tuple(*expr.xreplace(unit).as_numer_denom())
+    # sympy judges a sum by its roots, which takes minutes at a high degree.
+    top, bottom = map(expand, sides.xreplace(_high_powers(sides, 20)))
     return top if bottom.is_positive else -top if bottom.is_negative else top / bottom

@@ -182,5 +182,33 @@ def test_a_weak_limit_keeps_its_boundary():
     for limit, numbers in [(n > 0.5 * d, [2]), (n >= d / 2, [2, 3])]:
         cases = sb.rate(beta=1, s=d / n, alpha=1, method="chaining", given=limit).cases
         assert [case.number for case in cases] == numbers
-    with pytest.raises(ValueError, match="given takes one lower limit"):
+    with pytest.raises(ValueError, match="given takes sympy inequalities"):
         sb.rate(s=d / n, given="n > d/2")
+
+
+@pytest.mark.parametrize(
+    ("limits", "numbers"),
+    [
+        (lambda s: [s < 2], [2]),
+        (lambda s: [s <= 2], [2, 3]),
+        (lambda s: [s >= 2, s < 3], [3, 4]),
+        (lambda s: (s > 1) & (2 * s < 3), [2]),
+    ],
+)
+def test_upper_limits_and_ranges_leave_the_regimes_inside_them(limits, numbers):
+    cases = sb.rate(beta=1, method="chaining", given=limits(sb.symbols.s)).cases
+    assert [case.number for case in cases] == numbers
+
+
+def test_limits_that_cannot_be_meant_are_refused():
+    r = sympy.Symbol("r", positive=True)
+    with pytest.raises(ValueError, match="no values in the ranges"):
+        sb.rate(beta=r, given=r > 2)
+    with pytest.raises(ValueError, match="symbols in the exponents"):
+        sb.rate(given=sympy.Symbol("s") < 2)
+
+
+def test_exponents_that_share_a_symbol_give_lowest_terms():
+    d, n, r = sympy.symbols("d n r", positive=True)
+    rate = sb.rate(beta=r / n, s=d / n, alpha=1, method="chaining", given=[2 * n > d, r + d > n])
+    assert (rate.theta, rate.gamma) == (2 * r / (2 * r + d), 2 * n / (2 * r + d))

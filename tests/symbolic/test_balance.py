@@ -18,6 +18,7 @@ q = 2 - alpha + s
 SHARED_TERMS = [lam ** ((beta - 1) / 2) / m, lam**beta]
 COROLLARY_TERMS = [(1 / (m * lam ** (s / 2))) ** (1 / q), *SHARED_TERMS]
 THEOREM_TERMS = [(R**s / m) ** (1 / q), *SHARED_TERMS]
+LIMITS = [s <= 1, s < 3, 2 * beta <= 1, alpha + beta >= 1, s * beta > alpha, s + alpha >= 1, alpha < 1]
 
 
 def theorem():
@@ -43,6 +44,15 @@ def test_the_corollary_follows_from_its_terms():
 
 def test_the_theorem_follows_from_its_terms_and_the_fixed_point():
     assert_is_the_minimum(theorem(), 2 * beta / (1 + beta), 2 * beta / (2 * beta * q + (1 - beta) * s))
+
+
+def test_a_regimes_own_condition_selects_it(compile_latex):
+    condition = 2 * beta * q + (1 - beta) * s > 1 + beta
+    fixed_point = sum(THEOREM_TERMS) <= lam * R**2
+    result = sb.balance(THEOREM_TERMS, over=[lam, R], constraints=fixed_point, given=condition)
+    assert sympy.cancel(result.theta - 2 * beta / condition.lhs) == 0
+    assert sb.rate(given=condition).regime == 2
+    assert "Overfull" not in compile_latex(result.latex())
 
 
 def test_schedule_and_binding_terms():
@@ -71,6 +81,37 @@ def test_given_rules_cases_out():
     terms = [lam, lam ** (-d / (2 * r)) / m, 1 / (m * lam)]
     assert len(sb.balance(terms, over=lam).cases) == 2
     assert sb.balance(terms, over=lam, given=r > d / 2).theta == Rational(1, 2)
+
+
+def test_upper_limits_give_the_rate_of_steinwart_and_christmann():
+    p, v = sympy.symbols("p vartheta")
+    terms = [lam**beta, ((1 + lam**-p) / m) ** (1 / (2 - p - v + v * p)), lam ** ((beta - 1) / 2) / m]
+    result = sb.balance(terms, over=lam, given=(p < 1) & (v <= 1))
+    known = [2 * beta / (1 + beta), beta / (beta * (2 - p - v + v * p) + p)]
+    assert len(result.cases) == 2
+    for values in itertools.product([Rational(1, 10), Rational(9, 10)], *[[Rational(1, 10), 1]] * 2):
+        point = dict(zip((p, v, beta), values, strict=True))
+        assert result.theta.subs(point) == min(each.subs(point) for each in known)
+    assert "for 0 < β ≤ 1, 0 < p < 1, 0 < ϑ ≤ 1\n" in str(result)
+
+
+def test_an_inequality_need_not_be_solved_for_a_symbol():
+    terms = [lam ** (2 * r), lam**-d / m, lam ** (2 * r - 1) / m]
+    assert len(sb.balance(terms, over=lam).cases) == 2
+    assert sb.balance(terms, over=lam, given=2 * r + d > 1).theta == 2 * r / (2 * r + d)
+
+
+def test_an_exponent_of_either_sign_agrees_with_highs_and_fits_the_page(compile_latex):
+    p, v = sympy.symbols("p vartheta")
+    power = 1 / (2 - p - v + v * p)
+    matrix = [(beta, 0, 0), (-p * power, 0, power), ((beta - 1) / 2, 0, 1)]
+    result = sb.balance(terms_of(matrix), over=lam)
+    for values in itertools.product([Rational(1, 5), 4], [Rational(1, 3), 3], [Rational(1, 7), 1]):
+        point = dict(zip((p, v, beta), values, strict=True))
+        expected = highs_theta([*sympy.Matrix(matrix).subs(point).tolist(), (0, 1, 9), (0, -1, 9)])
+        found = result.theta.subs(point)
+        assert (None if found is sympy.nan else float(found)) == pytest.approx(expected)
+    assert "Overfull" not in compile_latex(result.latex())
 
 
 def test_decimals_and_a_users_own_m_are_understood():
@@ -115,8 +156,8 @@ def test_constraints_bind():
     [
         ([lam / m], {}, "scales every term alike"),
         ([lam, lam**2 / m], {}, "shrinking together"),
-        ([lam, 1 / lam], {}, "does not tend to 0"),
-        ([lam**r, lam**-r], {}, "at no value"),
+        ([lam, m / lam], {}, "does not tend to 0"),
+        ([lam**r, m * lam**-r], {}, "at no value"),
         ([1 / m], {}, "in no term"),
         ([lam, 1 / (m * lam)], {"constraints": [lam >= m, lam <= 1]}, "contradict"),
         ([lam, 1 / (m * lam)], {"constraints": [lam <= 1 + 1 / m]}, "larger side"),
@@ -132,10 +173,17 @@ def test_constraints_bind():
         ([lam * sympy.I, 1 / (m * lam)], {}, "positive"),
         ([lam ** ((r + d + s) ** 40), 1 / (m * lam)], {}, "powers up to 6"),
         ([lam ** (1 / (r * (r + 1) - r**2 - r)), 1 / (m * lam)], {}, "which is 0"),
-        ([lam**r, 1 / (m * lam)], {"given": r > 1 / (d - 1)}, "plainly positive"),
+        ([lam ** sympy.Min(r, 1), 1 / (m * lam)], {}, "each side of it"),
+        ([lam, 1 / (d * lam)], {}, "a symbol named m"),
         ([], {}, "one or more"),
         ([lam**k / m for k in range(-150, 150)], {}, "limit of 200"),
-        ([lam**r, 1 / (m * lam)], {"given": [r < 2]}, "lower limit"),
+        ([lam**r, 1 / (m * lam)], {"given": sympy.Eq(r, 2)}, "inequalities"),
+        ([lam**r, 1 / (m * lam)], {"given": lam < 1}, "belongs in constraints"),
+        ([lam**r, 1 / (m * lam)], {"given": [r > 2, r <= 2]}, "no values"),
+        ([lam**beta, 1 / (m * lam)], {"given": beta > 1}, "no values"),
+        ([lam**s, 1 / (m * lam)], {"given": s < 0}, "is false"),
+        ([lam, 1 / (m * lam)], {"given": r > 1}, "symbols in the exponents"),
+        ([lam**r, 1 / (m * lam)], {"given": [r > k for k in range(13)]}, "up to 12"),
     ],
 )
 def test_refusals_name_the_cause(terms, options, cause):
@@ -156,9 +204,9 @@ def terms_of(matrix):
     return [lam**a * h**b / m**c for a, b, c in matrix]
 
 
-def theta_or_none(terms):
+def theta_or_none(terms, **options):
     try:
-        return sb.balance(terms, over=[lam, h]).theta
+        return sb.balance(terms, over=[lam, h], **options).theta
     except ValueError:
         return None
 
@@ -186,6 +234,20 @@ def test_cases_agree_with_highs_all_over_the_range(matrix):
         found = sympy.nan if theta is None else theta.subs(point)
         expected = highs_theta(sympy.Matrix(matrix).subs(point).tolist())
         assert (None if found is sympy.nan else float(found)) == pytest.approx(expected)
+
+
+@settings(max_examples=10)
+@given(matrices(1), st.lists(st.sampled_from(LIMITS), min_size=1, max_size=3, unique=True))
+def test_cases_agree_with_highs_wherever_the_limits_hold(matrix, limits):
+    matrix = [*matrix, (beta - 1, -s, 1), (-alpha, s - 1, beta)]
+    theta = theta_or_none(terms_of(matrix), given=limits)
+    half = Rational(1, 2)
+    for values in itertools.product([0, half, 1], [half, 1], [half, 1, 3]):
+        point = dict(zip((alpha, beta, s), values, strict=True))
+        if all(limit.subs(point) for limit in limits):
+            found = sympy.nan if theta is None else theta.subs(point)
+            expected = highs_theta(sympy.Matrix(matrix).subs(point).tolist())
+            assert (None if found is sympy.nan else float(found)) == pytest.approx(expected)
 
 
 def test_the_result_travels_and_compiles(compile_latex):

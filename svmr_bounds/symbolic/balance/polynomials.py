@@ -5,43 +5,25 @@ from collections.abc import Sequence
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from svmr_bounds.symbolic import symbols
-from svmr_bounds.symbolic.balance.programme import TooLarge, in_range
-from svmr_bounds.symbolic.display import Math
-from svmr_bounds.symbolic.latex import typeset
-from svmr_bounds.symbolic.signs import above_limits
+from svmr_bounds.symbolic.balance.programme import TooLarge
+from svmr_bounds.symbolic.domain import Domain
 
 Signs = frozenset[int]
-View = dict[sympy.Symbol, sympy.Expr]
 
 MAX_WORK = 10**6
 
 _ANY: Signs = frozenset({-1, 0, 1})
-_AT_MOST_ONE = (symbols.alpha, symbols.beta)
-
-
-def range_of(symbol: sympy.Symbol) -> Math:
-    """Return what is taken for granted: α and β are the paper's, and others are positive or may be 0."""
-    text, tex = ("≤", r"\leq") if symbol.is_nonnegative and not symbol.is_positive else ("<", "<")
-    name = typeset(symbol)
-    if symbol in _AT_MOST_ONE:
-        return Math(f"0 {text} {name} ≤ 1", rf"0 {tex} {name.tex} \leq 1")
-    return Math(f"0 {text} {name}", f"0 {tex} {name.tex}")
 
 
 class Polynomials:
-    """Fast exact polynomials in variables that lie in their ranges and above the limits `given`."""
+    """Fast exact polynomials in variables that range over a domain."""
 
-    def __init__(self, variables: Sequence[sympy.Symbol], given: Sequence[sympy.Basic]) -> None:
+    def __init__(self, variables: Sequence[sympy.Symbol], domain: Domain) -> None:
         self._variables = tuple(variables)
         self._context = fmpq_mpoly_ctx.get(("x", len(variables)))
         self._known: dict[str, Signs] = {}
         self._work = 0
-        # A view writes the variables in coordinates of known sign. Each view covers the whole range.
-        plain = {x: in_range(x) for x in variables}
-        shifts = above_limits(given, variables)
-        views = [plain, {x: shifts.get(x, x).xreplace(plain) for x in variables}] if given else [plain]
-        self._views = [[_Chart(chart) for chart in _charts(view)] for view in views]
+        self._charts = [_Chart([chart.get(x, x) for x in variables]) for chart in domain.charts]
 
     def spend(self, terms: int) -> None:
         """Count the terms that have been handled, so that a hopeless problem is refused quickly."""
@@ -102,7 +84,9 @@ class Polynomials:
         number, factors = polynomial.factor()
         oriented = []
         for factor, power in factors:
-            flip = 1 if 1 in self._factor_signs(factor) else -1
+            signs = self._factor_signs(factor)
+            # A factor of either sign reads best with most of its coefficients positive.
+            flip = -1 if 1 not in signs or (-1 in signs and sum(factor.coeffs()) < 0) else 1
             number *= flip ** int(power)
             oriented.append((flip * factor, int(power)))
         return number, oriented
@@ -111,26 +95,27 @@ class Polynomials:
         key = str(factor)
         if key not in self._known:
             self.spend(10 * len(factor))
-            each = (frozenset().union(*(chart.signs(factor) for chart in view)) for view in self._views)
-            self._known[key] = _ANY.intersection(*each)
+            signs: Signs = frozenset()
+            for chart in self._charts:
+                if (signs := signs | chart.signs(factor)) == _ANY:
+                    break
+            self._known[key] = signs
         return self._known[key]
 
 
 class _Chart:
     """The variables as fractions with positive denominators, in coordinates that are at least 0."""
 
-    def __init__(self, view: View) -> None:
-        coordinates = sorted(sympy.Tuple(*view.values()).free_symbols, key=sympy.default_sort_key)
+    def __init__(self, values: Sequence[sympy.Expr]) -> None:
+        coordinates = sorted(sympy.Tuple(*values).free_symbols, key=sympy.default_sort_key)
         # A spare coordinate serves a chart of one point.
         coordinates.append(sympy.Dummy())
-        fractions = [value.as_numer_denom() for value in view.values()]
+        fractions = [value.as_numer_denom() for value in values]
         self._tops, self._bottoms = (
             [_read(side, coordinates) for side in sides] for sides in zip(*fractions, strict=True)
         )
-        if not all(bottom and min(bottom.coeffs()) > 0 for bottom in self._bottoms):
-            raise ValueError("a lower limit in given must have a denominator that is plainly positive")
         self._corner = [fmpq(int(bool(x.is_positive))) for x in coordinates]
-        self._pairs = fmpq_mpoly_ctx.get(("y", 2 * len(view)))
+        self._pairs = fmpq_mpoly_ctx.get(("y", 2 * len(values)))
 
     def signs(self, polynomial: fmpq_mpoly) -> Signs:
         """If the numerator's coefficients share a sign, it vanishes only if it does at the corner."""
@@ -142,15 +127,6 @@ class _Chart:
         numerator = self._pairs.from_dict(homogeneous).compose(*self._tops, *self._bottoms)
         signs = frozenset(1 if c > 0 else -1 for c in numerator.coeffs())
         return _ANY if len(signs) == 2 else signs if numerator(*self._corner) else signs | {0}
-
-
-def _charts(view: View) -> list[View]:
-    """Write α and β as 1/(1 + x) with x ≥ 0, which leaves α = 0 for a chart of its own."""
-    unit = {x: 1 / (1 + sympy.Dummy(nonnegative=True)) for x in _AT_MOST_ONE}
-    points = [unit, unit | {symbols.alpha: sympy.S.Zero}] if symbols.alpha in view else [unit]
-    charts = [{x: value.xreplace(point) for x, value in view.items()} for point in points]
-    # A limit such as r > 1/α leaves nothing at α = 0.
-    return [chart for chart in charts if not sympy.Tuple(*chart.values()).has(sympy.zoo, sympy.nan)]
 
 
 def _read(expr: sympy.Expr, variables: Sequence[sympy.Symbol]) -> fmpq_mpoly:

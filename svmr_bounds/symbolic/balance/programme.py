@@ -4,11 +4,11 @@ import itertools
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy
 
-from svmr_bounds.symbolic.signs import is_nonnegative, is_positive
+from svmr_bounds.symbolic.domain import INEQUALITIES, Domain
 from svmr_bounds.symbolic.symbols import m
 
 MAX_ROWS = 200
@@ -52,86 +52,91 @@ class Vertex:
 
 
 def rows_of(
-    terms: Sequence[sympy.Expr], constraints: Sequence[sympy.Basic], parameters: Sequence[sympy.Symbol]
+    terms: Sequence[sympy.Expr],
+    constraints: Sequence[sympy.Basic],
+    parameters: Sequence[sympy.Symbol],
+    domain: Domain,
 ) -> list[Row]:
     """Each term is at most the bound, and each constraint's smaller side is at most its larger."""
-    bases = (*parameters, m, sympy.log(m))
+    monomials = _Reader((*parameters, m, sympy.log(m)), domain).monomials
     rows = [
         Row((*powers[:-2], sympy.S.NegativeOne), Order(*powers[-2:]), term)
         for term in terms
-        for powers in _monomials(term, bases)
+        for powers in monomials(term)
     ]
     for constraint in constraints:
         for smaller, larger in _sides(constraint):
-            ceiling, *others = _monomials(larger, bases)
+            ceiling, *others = monomials(larger)
             if others:
                 raise ValueError(
                     f"the larger side of the constraint {constraint} must be one product, not a sum"
                 )
-            for powers in _monomials(smaller, bases):
+            for powers in monomials(smaller):
                 ratio = [below - above for below, above in zip(powers, ceiling, strict=True)]
                 rows.append(Row((*ratio[:-2], sympy.S.Zero), Order(*ratio[-2:]), constraint))
     _check_size(len(rows))
     return rows
 
 
-def in_range(exponent: sympy.Expr) -> sympy.Expr:
-    """Return an exponent with a positive symbol for each whose sign was not declared."""
-    undeclared = (x for x in exponent.free_symbols if not x.is_nonnegative)
-    return exponent.xreplace({x: sympy.Dummy(positive=True) for x in undeclared})
-
-
-def _sides(constraint: object) -> list[tuple[sympy.Expr, sympy.Expr]]:
+def _sides(constraint: Any) -> list[tuple[sympy.Expr, sympy.Expr]]:
     if isinstance(constraint, sympy.Eq):
         return [(constraint.lhs, constraint.rhs), (constraint.rhs, constraint.lhs)]
-    if isinstance(constraint, sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt):
+    if isinstance(constraint, INEQUALITIES):
         return [(constraint.lts, constraint.gts)]
     raise ValueError(
         f"a constraint is a relation such as lam <= 1 or Eq(h, lam**2); got {reprlib.repr(constraint)}"
     )
 
 
-def _monomials(expr: sympy.Expr, bases: Sequence[sympy.Expr]) -> list[Powers]:
-    """Write `expr`, up to constant factors, as a sum of products of powers of the bases."""
-    if not expr.has(*bases):
-        if expr.is_nonpositive or (expr.is_number and not expr.is_positive):
-            raise ValueError(f"terms and constraints must be positive, with no subtraction; found {expr}")
-        return [(sympy.S.Zero,) * len(bases)]
-    if expr in bases:
-        return [tuple(sympy.Integer(base == expr) for base in bases)]
-    if isinstance(expr, sympy.Add | sympy.Max):
-        return [powers for part in expr.args for powers in _monomials(part, bases)]
-    if expr.is_Mul:
-        products = _monomials(sympy.S.One, bases)
-        for factor in expr.args:
-            pairs = itertools.product(products, _monomials(factor, bases))
-            products = list(dict.fromkeys(tuple(map(sympy.Add, left, right)) for left, right in pairs))
-            _check_size(len(products))
-        return products
-    if expr.is_Pow and not expr.exp.has(*bases):
-        return _power(expr, bases)
-    if isinstance(expr, sympy.log):
-        return _logarithm(expr, bases)
-    raise ValueError(f"{expr} is not a product of powers of m, log(m) and the parameters")
+@dataclass(frozen=True)
+class _Reader:
+    """Reads expressions as powers of `bases`: the parameters, then m and log(m)."""
 
+    bases: Powers
+    domain: Domain
 
-def _power(expr: sympy.Pow, bases: Sequence[sympy.Expr]) -> list[Powers]:
-    inner = _monomials(expr.base, bases)
-    # (a + b)**k has the order of a**k + b**k only for k ≥ 0.
-    if len(inner) > 1 and not is_nonnegative(in_range(expr.exp)):
-        raise ValueError(f"{expr} raises a sum to a power that may be negative; keep the sum's leading term")
-    return [tuple(power * expr.exp for power in powers) for powers in inner]
+    def monomials(self, expr: sympy.Expr) -> list[Powers]:
+        """Write `expr`, up to constant factors, as a sum of products of powers of the bases."""
+        if not expr.has(*self.bases):
+            if expr.is_nonpositive or (expr.is_number and not expr.is_positive):
+                raise ValueError(f"terms and constraints must be positive, with no subtraction; found {expr}")
+            return [(sympy.S.Zero,) * len(self.bases)]
+        if expr in self.bases:
+            return [tuple(sympy.Integer(base == expr) for base in self.bases)]
+        if isinstance(expr, sympy.Add | sympy.Max):
+            return [powers for part in expr.args for powers in self.monomials(part)]
+        if expr.is_Mul:
+            products = self.monomials(sympy.S.One)
+            for factor in expr.args:
+                pairs = itertools.product(products, self.monomials(factor))
+                products = list(dict.fromkeys(tuple(map(sympy.Add, left, right)) for left, right in pairs))
+                _check_size(len(products))
+            return products
+        if expr.is_Pow and not expr.exp.has(*self.bases):
+            return self._power(expr)
+        if isinstance(expr, sympy.log):
+            return self._logarithm(expr)
+        raise ValueError(f"{expr} is not a product of powers of m, log(m) and the parameters")
 
+    def _power(self, expr: sympy.Pow) -> list[Powers]:
+        inner = self.monomials(expr.base)
+        # (a + b)**k has the order of a**k + b**k only for k ≥ 0.
+        if len(inner) > 1 and not self.domain.is_nonnegative(expr.exp):
+            raise ValueError(
+                f"{expr} raises a sum to a power that may be negative; "
+                "keep the sum's leading term, or limit the power's symbols with given"
+            )
+        return [tuple(power * expr.exp for power in powers) for powers in inner]
 
-def _logarithm(expr: sympy.log, bases: Sequence[sympy.Expr]) -> list[Powers]:
-    if expr.has(*bases[:-2]):
-        raise ValueError(
-            f"{expr} is the logarithm of a parameter; write log(m) in its place, "
-            "which has the same order once the parameter is a power of m"
-        )
-    if not any(is_positive(in_range(powers[-2])) for powers in _monomials(expr.args[0], bases)):
-        raise ValueError(f"{expr} does not grow like log(m), the only logarithm that is carried along")
-    return _monomials(bases[-1], bases)
+    def _logarithm(self, expr: sympy.log) -> list[Powers]:
+        if expr.has(*self.bases[:-2]):
+            raise ValueError(
+                f"{expr} is the logarithm of a parameter; write log(m) in its place, "
+                "which has the same order once the parameter is a power of m"
+            )
+        if not any(self.domain.is_positive(powers[-2]) for powers in self.monomials(expr.args[0])):
+            raise ValueError(f"{expr} does not grow like log(m), the only logarithm that is carried along")
+        return self.monomials(self.bases[-1])
 
 
 def _check_size(rows: int) -> None:

@@ -32,7 +32,10 @@ class Condition:
         return Condition(ring.essence(polynomial), tie)
 
     def relation(self, ring: Polynomials) -> sympy.Basic:
-        terms = sympy.Add.make_args(ring.write(self.polynomial))
+        product = ring.ratio(self.polynomial, ring.constant(1))
+        # A sum is split between the two sides; a product reads better whole.
+        is_product = sum(not part.is_number for part in sympy.Mul.make_args(product)) > 1
+        terms = sympy.Add.make_args(product if is_product else ring.write(self.polynomial))
         larger = sympy.Add(*(term for term in terms if not term.could_extract_minus_sign()))
         smaller = larger - sympy.Add(*terms)
         sides, weak, strict = (larger, smaller), sympy.Ge, sympy.Gt

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,12 @@ import sympy
 
 from svmr_bounds.symbolic.balance.programme import Order
 from svmr_bounds.symbolic.display import Math, Result
-from svmr_bounds.symbolic.latex import latex, text
+from svmr_bounds.symbolic.latex import latex, text, typeset
+from svmr_bounds.symbolic.signs import AT_MOST_ONE
+
+# The characters of plain text, in the terms and the conditions, that leave room on a line for a rate.
+_LINE = 80
+_SIGNS = {"<": Math("<", "<"), "<=": Math("≤", r"\leq")}
 
 
 @dataclass(frozen=True)
@@ -88,13 +93,21 @@ class Balance(Result):
             lines.append(f"  rate {text(case.rate)}, so θ = {text(case.theta)}")
             lines += [f"  {text(x)} = {text(value)}" for x, value in case.schedule.items()]
             lines.append(f"  binding: {', '.join(map(text, case.binding))}")
-        return "\n".join(lines).replace(">=", "≥").replace("<=", "≤")
+        return "\n".join(lines)
 
     def latex(self) -> str:
         total = " + ".join(map(latex, self.terms))
-        lines = [rf"{total} &\asymp {self._cases_latex(lambda case: case.rate)}"]
-        for x in self.cases[0].schedule:
-            lines.append(f"{latex(x)} &= {self._cases_latex(_value_of(x))}")
+        rate = self._cases_latex(lambda case: case.rate)
+        schedule = {latex(x): self._cases_latex(_value_of(x)) for x in self.cases[0].schedule}
+        if self._is_wide:
+            lines = [f"&{total}", rf"&\quad \asymp {rate}", *(f"&{x} = {tex}" for x, tex in schedule.items())]
+        else:
+            lines = [rf"{total} &\asymp {rate}", *(f"{x} &= {tex}" for x, tex in schedule.items())]
+        if self._is_wide or len(self.cases) == 1:
+            for number, case in enumerate(self.cases, 1):
+                label = f"case {number}:" if len(self.cases) > 1 else "if"
+                starts = [rf"&\text{{{label} }}", *[r"&\quad \text{and }"] * len(case.conditions)]
+                lines += map("{} {}".format, starts, map(latex, case.conditions))
         lines += [rf"&\text{{subject to }} {latex(constraint)}" for constraint in self.constraints]
         if self.ranges:
             lines.append(r"&\text{for } " + r",\ ".join(limit.tex for limit in self.ranges))
@@ -117,14 +130,46 @@ class Balance(Result):
         pieces = [(part(case), sympy.And(*case.conditions)) for case in self.cases]
         return pieces[0][0] if pieces[0][1] is sympy.true else sympy.Piecewise(*pieces, evaluate=False)
 
+    @property
+    def _is_wide(self) -> bool:
+        """Whether the conditions or the ranges would not fit beside the terms."""
+        notes = [", ".join(map(text, case.conditions)) for case in self.cases]
+        longest = max(*notes, ", ".join(map(str, self.ranges)), key=len)
+        return bool(longest) and len(" + ".join(map(text, self.terms)) + longest) > _LINE
+
     def _cases_latex(self, part: Callable[[Case], sympy.Expr]) -> str:
-        if not self.cases[0].conditions:
+        if len(self.cases) == 1:
             return latex(part(self.cases[0]))
-        rows = (
-            rf"{latex(part(case))} & \text{{if }} " + r",\ ".join(map(latex, case.conditions))
-            for case in self.cases
-        )
+        labels = [r"\text{if } " + r",\ ".join(map(latex, case.conditions)) for case in self.cases]
+        if self._is_wide:
+            labels = [rf"\text{{in case {number + 1}}}" for number in range(len(labels))]
+        rows = (f"{latex(part(case))} & {label}" for case, label in zip(self.cases, labels, strict=True))
         return "\\begin{cases}\n" + " \\\\\n".join(rows) + "\n\\end{cases}"
+
+
+def shown_ranges(variables: Collection[sympy.Symbol], given: Sequence[sympy.Basic]) -> tuple[Math, ...]:
+    """Return the interval of each symbol, and then the inequalities that tie symbols together."""
+    ends = [
+        each for each in given if any(x.is_Symbol and y.is_number for x, y in (each.args, each.args[::-1]))
+    ]
+    intervals = (_interval(x, ends) for x in sorted(variables, key=str))
+    return (*intervals, *(typeset(each) for each in given if each not in ends))
+
+
+def _interval(x: sympy.Symbol, ends: Sequence[sympy.Basic]) -> Math:
+    """An end is a number with its sign. Of two that are equal, the strict one is the narrower."""
+    lows = [(sympy.S.Zero, "<=" if x.is_nonnegative and not x.is_positive else "<")]
+    highs = [(sympy.S.One, "<=")] * (x in AT_MOST_ONE)
+    for end in ends:
+        if end.has(x):
+            side, number = (lows, end.lts) if end.gts == x else (highs, end.gts)
+            side.append((number, end.rel_op.replace(">", "<")))
+    low, sign = max(lows, key=lambda end: (end[0], end[1] == "<"))
+    parts = [typeset(low), _SIGNS[sign], typeset(x)]
+    if highs:
+        high, sign = min(highs)
+        parts += [_SIGNS[sign], typeset(high)]
+    return Math(" ".join(part.text for part in parts), " ".join(part.tex for part in parts))
 
 
 def _value_of(parameter: sympy.Symbol) -> Callable[[Case], sympy.Expr]:

@@ -12,12 +12,13 @@ from sympy.utilities.iterables import iterable
 
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.balance.parametric import best_vertices
-from svmr_bounds.symbolic.balance.polynomials import Polynomials, range_of
+from svmr_bounds.symbolic.balance.polynomials import Polynomials
 from svmr_bounds.symbolic.balance.programme import MAX_PARAMETERS, Row, Unbalanced, Vertex, rows_of
 from svmr_bounds.symbolic.balance.rational import best_vertex
-from svmr_bounds.symbolic.balance.result import Balance, Case
+from svmr_bounds.symbolic.balance.result import Balance, Case, shown_ranges
+from svmr_bounds.symbolic.domain import Domain, check_subjects, inequalities
 from svmr_bounds.symbolic.exact import exact
-from svmr_bounds.symbolic.latex import typeset
+from svmr_bounds.symbolic.signs import AT_MOST_ONE
 
 MAX_POWER = 6
 
@@ -40,9 +41,9 @@ def balance(
         The free parameters.
     constraints : sympy relations, optional
         Such as ``R >= 1`` or ``sum(terms) <= lam * R**2``. Each holds up to a constant factor.
-    given : sympy relations, optional
-        Lower limits on symbols in the exponents, such as ``r > d / 2``, which rule cases out. Without
-        them such a symbol is positive, and the α and β of `symbols` are at most 1.
+    given : sympy inequalities, optional
+        Limits on symbols in the exponents, such as ``r > d / 2`` or ``p < 1``, which rule cases out.
+        Besides, such a symbol is positive, and the α and β of `symbols` are at most 1.
 
     Raises
     ------
@@ -59,33 +60,47 @@ def balance(
       binding: λ, 1/(m·λ)
     """
     errors = [part for term in _listed(terms, "terms") for part in sympy.Add.make_args(term)]
-    parameters, limits = _listed(over, "over"), _relations(given, "given")
+    parameters, limits = _listed(over, "over"), inequalities(_listed(given, "given"))
     if not errors or not all(isinstance(term, sympy.Expr) for term in errors):
         raise ValueError(f"terms must be one or more sympy expressions; got {reprlib.repr(errors)}")
     _check_parameters(parameters)
-    relations = _relations(constraints, "constraints")
-    _check_names(sympy.Tuple(*errors, *parameters, *relations, *limits))
-    rows = rows_of(errors, relations, parameters)
+    relations = [relation for relation in _listed(constraints, "constraints") if relation is not sympy.true]
+    problem = sympy.Tuple(*errors, *parameters, *relations)
+    _check_names(sympy.Tuple(*problem, *limits))
+    if not problem.has(symbols.m):
+        raise Unbalanced("none of them holds the sample size, which must be a symbol named m")
+    if misplaced := [limit for limit in limits if limit.has(symbols.m, *parameters)]:
+        raise ValueError(f"given limits the exponents; {misplaced[0]} belongs in constraints")
+
+    limited = _variables(side for limit in limits for side in limit.args)
+    in_powers = sympy.Tuple(*(power.exp for power in problem.atoms(sympy.Pow))).free_symbols
+    domain = Domain(limits, _ranges(limited | in_powers))
+    rows = rows_of(errors, relations, parameters, domain)
     variables = _variables(entry for row in rows for entry in row.entries())
+    check_subjects(limits, variables)
     _check_rank(rows, parameters)
 
-    if variables:
-        variables |= _variables(side for limit in limits for side in limit.args)
-        vertices = best_vertices(rows, Polynomials(sorted(variables, key=str), limits))
-    else:
-        vertices = [best_vertex(rows)]
-        if (order := vertices[0].orders[-1]) >= (0, 0):
-            raise Unbalanced(f"their sum does not tend to 0; at best it is of order {order.expr()}")
-    if not vertices:
-        raise Unbalanced("at no value of the symbols is there a best schedule whose sum tends to 0")
+    vertices = _optima(rows, sorted(variables, key=str), domain)
     cases = tuple(_case(vertex, rows, parameters) for vertex in vertices)
-    ranges = (*map(range_of, sorted(variables, key=str)), *map(typeset, limits))
-    return Balance(tuple(errors), tuple(relations), cases, ranges)
+    return Balance(tuple(errors), tuple(relations), cases, shown_ranges(variables | limited, limits))
 
 
-def _relations(values: Any, name: str) -> list[Any]:
-    """Leave out those that sympy has already found to be true."""
-    return [relation for relation in _listed(values, name) if relation is not sympy.true]
+def _optima(rows: Sequence[Row], variables: Sequence[sympy.Symbol], domain: Domain) -> list[Vertex]:
+    if not variables:
+        vertex = best_vertex(rows)
+        if (order := vertex.orders[-1]) >= (0, 0):
+            raise Unbalanced(f"their sum does not tend to 0; at best it is of order {order.expr()}")
+        return [vertex]
+    if vertices := best_vertices(rows, Polynomials(variables, domain)):
+        return vertices
+    raise Unbalanced("at no value of the symbols is there a best schedule whose sum tends to 0")
+
+
+def _ranges(variables: Iterable[sympy.Symbol]) -> list[sympy.Basic]:
+    """Return what is taken for granted beyond the signs that were declared."""
+    ordered = sorted(variables, key=str)
+    signs = [x > 0 for x in ordered if x.is_positive is None and not x.is_nonnegative]
+    return signs + [x <= 1 for x in ordered if x in AT_MOST_ONE]
 
 
 def _listed(values: Any, name: str) -> list[Any]:
@@ -132,9 +147,10 @@ def _variables(entries: Iterable[sympy.Expr]) -> set[sympy.Symbol]:
             part.is_Pow and part.exp.is_Integer and abs(part.exp) <= MAX_POWER
         )
         if not (is_arithmetic or part.is_Rational or (part.is_Symbol and not part.is_nonpositive)):
+            advice = "; balance each side of it, with given" * isinstance(part, sympy.Min | sympy.Max)
             raise ValueError(
                 "exponents and their limits must be rational, in numbers and positive symbols, "
-                f"with powers up to {MAX_POWER}; found {part}"
+                f"with powers up to {MAX_POWER}; found {part}{advice}"
             )
     for power in exponents.atoms(sympy.Pow):
         if power.exp < 0 and sympy.cancel(power.base) == 0:

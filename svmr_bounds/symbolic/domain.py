@@ -1,0 +1,179 @@
+"""The values that inequalities leave to the symbols, in coordinates whose signs are known.
+
+A chart writes symbols in such coordinates: r > d/2 becomes r = d/2 + u, and p < 1 becomes p = 1/(1 + u),
+with u > 0. What is positive on every chart is positive wherever the inequalities hold.
+"""
+
+import contextlib
+import reprlib
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import sympy
+from sympy.utilities.iterables import iterable
+
+from svmr_bounds.symbolic.exact import exact
+from svmr_bounds.symbolic.signs import expand, is_nonnegative, is_positive, letters
+
+Chart = dict[sympy.Symbol, sympy.Expr]
+
+INEQUALITIES = (sympy.Le, sympy.Lt, sympy.Ge, sympy.Gt)
+MAX_GIVEN = 12
+
+# Past these an inequality goes unused, which can only leave more cases open.
+_MOST_CHARTS = 32
+_MOST_LETTERS = 40
+
+
+def inequalities(given: Any) -> tuple[sympy.Basic, ...]:
+    """Return the argument `given` as exact inequalities, without those that sympy has found to be true."""
+    found = []
+    for item in given if iterable(given) else [given]:
+        for relation in item.args if isinstance(item, sympy.And) else [item]:
+            if relation is sympy.false or relation is False:
+                raise ValueError("given holds an inequality that is false for these symbols")
+            if isinstance(relation, INEQUALITIES):
+                found.append(relation.func(*(exact(side, "given") for side in relation.args)))
+            elif relation is not sympy.true and relation is not True:
+                raise ValueError(
+                    f"given takes sympy inequalities, such as r > d/2 or p < 1; got {reprlib.repr(relation)}"
+                )
+    if len(found) > MAX_GIVEN:
+        raise ValueError(f"given takes up to {MAX_GIVEN} inequalities; got {len(found)}")
+    return tuple(found)
+
+
+def check_subjects(given: Iterable[sympy.Basic], variables: Collection[sympy.Symbol]) -> None:
+    """Refuse an inequality that could have no effect, as when its symbol only looks like the one meant."""
+    for relation in given:
+        if relation.free_symbols.isdisjoint(variables):
+            names = ", ".join(sorted(map(str, variables))) or "there are none"
+            raise ValueError(f"given must speak of the symbols in the exponents ({names}); got {relation}")
+
+
+class Domain:
+    """Charts that cover all values at which the inequalities hold.
+
+    Parameters
+    ----------
+    given : sympy inequalities
+        The user's own.
+    ranges : sympy inequalities
+        What is taken for granted.
+
+    Examples
+    --------
+    >>> p, r = sympy.symbols("p r", positive=True)
+    >>> domain = Domain([p < 1, 2 * r + p >= 2])
+    >>> domain.is_positive(2 * r - 1), domain.is_nonnegative(r - 1)
+    (True, False)
+    """
+
+    def __init__(self, given: Collection[sympy.Basic], ranges: Iterable[sympy.Basic] = ()) -> None:
+        relations = [relation for relation in (*ranges, *given) if relation is not sympy.true]
+        self.charts: list[Chart] = [{}]
+        # Those with few symbols go first, as they may settle the sign of a coefficient in another.
+        for relation in sorted(relations, key=lambda each: len(each.free_symbols)):
+            finer = [part for chart in self.charts for part in _restricted(chart, relation)]
+            if not finer:
+                raise ValueError(
+                    f"no values in the ranges of the exponents satisfy {' and '.join(map(str, given))}"
+                )
+            self.charts = finer if len(finer) <= _MOST_CHARTS else self.charts
+
+    def is_nonnegative(self, expr: sympy.Expr) -> bool:
+        """Tell whether `expr` is certain to be at least 0 wherever it is defined."""
+        return all(map(is_nonnegative, self._forms(expr)))
+
+    def is_positive(self, expr: sympy.Expr) -> bool:
+        """Tell whether `expr` is certain to be above 0 wherever it is defined."""
+        return all(map(is_positive, self._forms(expr)))
+
+    def _forms(self, expr: sympy.Expr) -> Iterator[sympy.Expr]:
+        return filter(_is_defined, (expr.xreplace(chart) for chart in self.charts))
+
+
+class _Unsolved(Exception):
+    """An inequality is too long, or is linear in no coordinate whose coefficient has a known sign."""
+
+
+def _restricted(chart: Chart, relation: sympy.Basic) -> list[Chart]:
+    """Return charts for the part of `chart` where the relation holds, or else `chart` as it is."""
+    if relation is sympy.false:
+        return []
+    gap = (relation.gts - relation.lts).xreplace(chart)
+    if not _is_defined(gap):
+        return []
+    with contextlib.suppress(_Unsolved):
+        _check_size(gap)
+        top, bottom = sympy.together(gap).as_numer_denom()
+        if sign := _sign(expand(bottom), strict=False):
+            parts = [_composed(chart, part) for part in _solve(sign * top, strict="=" not in relation.rel_op)]
+            _check_size(*(value for part in parts for value in part.values()))
+            return parts
+    return [chart]
+
+
+def _solve(gap: sympy.Expr, *, strict: bool) -> list[Chart]:
+    """Return charts for the values at which gap > 0, or gap ≥ 0 unless `strict`."""
+    gap = expand(sympy.together(gap).as_numer_denom()[0])
+    _check_size(gap)
+    if _sign(gap, strict=strict) == 1:
+        return [{}]
+    if _sign(-gap, strict=not strict) == 1:
+        return []
+    coordinates = sorted(gap.free_symbols, key=lambda x: (bool(x.is_nonnegative), sympy.default_sort_key(x)))
+    lines = [(x, gap.diff(x), gap.xreplace({x: sympy.S.Zero})) for x in coordinates]
+    lines = [(x, slope, rest) for x, slope, rest in lines if not slope.has(x) and _sign(slope, strict=True)]
+    if lines:
+        # Where the rest has one sign, one chart is enough.
+        x, slope, rest = min(lines, key=lambda line: not _sign(line[2], strict=False))
+        return _solve_linear(x, slope, rest, strict=strict)
+    for x in coordinates:
+        if x.is_nonnegative and not x.is_positive:
+            halves = [{x: sympy.S.Zero}, {x: sympy.Dummy(positive=True)}]
+            return [
+                _composed(half, part) for half in halves for part in _solve(gap.xreplace(half), strict=strict)
+            ]
+    raise _Unsolved
+
+
+def _solve_linear(x: sympy.Symbol, slope: sympy.Expr, rest: sympy.Expr, *, strict: bool) -> list[Chart]:
+    """Do as `_solve` does for slope·x + rest, where the slope is never 0."""
+    direction = _sign(slope, strict=True)
+    # Every denominator in a chart is positive as it is written.
+    root = -direction * rest / expand(direction * slope)
+    slack = sympy.Dummy(positive=True) if strict else sympy.Dummy(nonnegative=True)
+
+    def where(parts: list[Chart], value: sympy.Expr) -> list[Chart]:
+        return [part | {x: value.xreplace(part)} for part in parts]
+
+    if not x.is_nonnegative:
+        return [{x: root + direction * slack}]
+    if direction > 0:
+        return _solve(rest, strict=strict) + where(_solve(-rest, strict=not strict), root + slack)
+    # root/(1 + slack) reaches 0 only in the limit.
+    at_zero = [] if x.is_positive else where(_solve(rest, strict=strict), sympy.S.Zero)
+    return where(_solve(rest, strict=True), root / (1 + slack)) + at_zero
+
+
+def _sign(total: sympy.Expr, *, strict: bool) -> int:
+    """Return the sign that all terms of a sum share, or 0. Unless `strict`, the sum may also vanish."""
+    for sign in (1, -1):
+        terms = [sign * term for term in sympy.Add.make_args(total)]
+        if all(x.is_nonnegative for x in terms) and (not strict or any(x.is_positive for x in terms)):
+            return sign
+    return 0
+
+
+def _check_size(*expressions: sympy.Expr) -> None:
+    if any(letters(expr) > _MOST_LETTERS for expr in expressions):
+        raise _Unsolved
+
+
+def _composed(first: Chart, then: Chart) -> Chart:
+    return then | {x: value.xreplace(then) for x, value in first.items()}
+
+
+def _is_defined(expr: sympy.Expr) -> bool:
+    return not expr.has(sympy.zoo, sympy.nan)
