@@ -99,5 +99,7 @@ def require(condition: object, reason: str) -> None:
 
 def missing(assumptions: Assumptions, *names: str) -> str | None:
     """Return a refusal if any of the constants named is not a number."""
+    if "c_alpha" in names and assumptions.leaves_out_a3:
+        names = tuple(dict.fromkeys(name for name in (*names, "M", "epsilon") if name != "c_alpha"))
     unknown = assumptions.unknown(*names)
     return f"needs a number for {', '.join(unknown)}" if unknown else None

@@ -169,6 +169,11 @@ class Assumptions(Tabular):
             one_of(name, "what is replaced", [field.name for field in dataclasses.fields(self)])
         return dataclasses.replace(self, **changes)
 
+    @property
+    def leaves_out_a3(self) -> bool:
+        """Whether α and c_α are those that always hold, so that c_α follows from M and ε."""
+        return self.bases.get("A3") == _ALWAYS
+
     def basis(self, name: str) -> Basis:
         """Return the ground for one assumption."""
         name = one_of(name, "name", _SUBJECTS)

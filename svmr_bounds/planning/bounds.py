@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
-from svmr_bounds.planning.queries import Source, ask, method_names, search
+from svmr_bounds.planning.curve import Curve
+from svmr_bounds.planning.queries import Source, Values, ask, is_several, method_names, points, search
 from svmr_bounds.planning.result import Bound
 from svmr_bounds.symbolic.display import Math, Table, Tabular, decimal
 from svmr_bounds.symbolic.exact import Value
@@ -75,6 +76,31 @@ def run(
     return Comparison(outcomes)
 
 
+@overload
+def bound(
+    source: Source,
+    m: Values,
+    delta: Value = 0.05,
+    *,
+    method: str = "best",
+    lam: Value | Values | None = None,
+    zeta: Value | None = None,
+) -> Curve: ...
+
+
+@overload
+def bound(
+    source: Source,
+    m: Value,
+    delta: Value = 0.05,
+    *,
+    method: str = "best",
+    lam: Values,
+    zeta: Value | None = None,
+) -> Curve: ...
+
+
+@overload
 def bound(
     source: Source,
     m: Value,
@@ -83,24 +109,41 @@ def bound(
     method: str = "best",
     lam: Value | None = None,
     zeta: Value | None = None,
-) -> Bound:
+) -> Bound: ...
+
+
+def bound(
+    source: Source,
+    m: Value | Values,
+    delta: Value = 0.05,
+    *,
+    method: str = "best",
+    lam: Value | Values | None = None,
+    zeta: Value | None = None,
+) -> Bound | Curve:
     """Bound the excess risk of the clipped fit to m samples, with confidence 1 − δ.
 
     Parameters
     ----------
     source : Assumptions or Problem
         What is known of the problem.
-    m : int
+    m : int, or a sequence of up to 1,000
         The sample size, from 1 to 10^400.
     delta : float
         The probability, in (0, 1), with which the bound may fail.
     method : str
         "corollary", "theorem", "iterated", "convex", "chaining", "spectral", or "best" for the
         smallest that applies. The choice does not look at a sample, so it costs no confidence.
-    lam : float, optional
+    lam : float, or a sequence of up to 1,000, optional
         The regularisation parameter, taken exactly. By default each method takes its best.
     zeta : float, optional
         The ζ of Theorem 4.1, for that method only. By default the best.
+
+    Returns
+    -------
+    Bound or Curve
+        A `Curve` if `m` or `lam` is a sequence; two sequences are paired item by item. It holds the
+        `Bound` at each point, and has ``.value`` and ``.lam`` as arrays.
 
     Raises
     ------
@@ -119,13 +162,35 @@ def bound(
     approximation  0.009946  50.0%
     estimation     0.009946  50.0%
     """
-    return run(ask(source, m, delta, lam, zeta), method_names(method, zeta)).best
+    names = method_names(method, zeta)
+    if not (is_several(m) or is_several(lam)):
+        return run(ask(source, m, delta, lam, zeta), names).best
+    queries = [ask(source, size, delta, each, zeta) for size, each in _paired(m, lam)]
+    return Curve(tuple(_best_on_curve(query, names) for query in queries))
+
+
+def _paired(m: Any, lam: Any) -> Iterator[tuple[Value, Value | None]]:
+    if not is_several(m):
+        return ((m, each) for each in points(lam, "lam"))
+    sizes = points(m, "m")
+    lams = points(lam, "lam") if is_several(lam) else [lam] * len(sizes)
+    if len(sizes) != len(lams):
+        raise ValueError(f"m and lam must have the same length; got {len(sizes)} and {len(lams)}")
+    return zip(sizes, lams, strict=True)
+
+
+def _best_on_curve(query: Query, names: Iterable[str]) -> Bound:
+    try:
+        return run(query, names).best
+    except NotApplicable as refusal:
+        at = "" if query.lam is None else f" and λ = {decimal(query.lam)}"
+        raise NotApplicable(f"at m = {decimal(query.m, 15)}{at}, {refusal}") from None
 
 
 def compare(
     source: Source, m: Value, delta: Value = 0.05, *, lam: Value | None = None, zeta: Value | None = None
 ) -> Comparison:
-    """Run every method. The arguments are those of `bound`.
+    """Run every method. The arguments are those of `bound`, for one m and one λ.
 
     Returns
     -------

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import reprlib
 from collections.abc import Iterable
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,9 +13,9 @@ import sympy
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.methods.search import from_log, log, log_lam_range
 from svmr_bounds.paper.assumptions import Assumptions
-from svmr_bounds.planning.bounds import bound, compare, run
+from svmr_bounds.planning.bounds import compare, run
 from svmr_bounds.planning.plot_style import STYLES, axes
-from svmr_bounds.planning.queries import Source
+from svmr_bounds.planning.queries import Source, ask, method_names, points
 from svmr_bounds.planning.statement import size
 from svmr_bounds.symbolic.display import decimal
 from svmr_bounds.symbolic.exact import Value, count, number
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 
 # Matplotlib's logarithmic axes overflow a little past this.
 _DECADES = 200
-_MOST_POINTS = 1000
 _TERM_STYLES = ["--", "-.", ":", (0, (6, 2, 1, 2, 1, 2)), (0, (1, 4)), (0, (10, 3))]
 
 
@@ -44,7 +41,8 @@ def plot_bounds(
     Parameters
     ----------
     m : sequence of int, optional
-        The sample sizes, up to 10^200. By default the powers of ten from 10² to 10¹².
+        The sample sizes, up to 10^200, which are rounded to whole numbers.
+        By default the powers of ten from 10² to 10¹².
     source, delta, lam
         As for `bound`.
     ax : matplotlib Axes, optional
@@ -55,8 +53,8 @@ def plot_bounds(
     >>> plot_bounds(Assumptions(M=1, kappa=1, beta=1, c_beta=1)).get_xlabel()
     'sample size $m$'
     """
-    given = [10**k for k in range(2, 13)] if m is None else _points(m, "m")
-    sizes = sorted(count(point, "m", at_most=10**_DECADES) for point in given)
+    given = [10**k for k in range(2, 13)] if m is None else points(m, "m", at_least=2)
+    sizes = sorted(map(_whole, given))
     tables = [compare(source, point, delta, lam=lam) for point in sizes]
     last = tables[-1].best
     if lam is not None:
@@ -101,13 +99,13 @@ def plot_lam(
     >>> [line.get_label() for line in ax.lines[:3]]
     ['convex bound', 'approximation', 'estimation']
     """
-    best = bound(source, m, delta, method=method)
+    best = run(ask(source, m, delta), method_names(method)).best
     if lam is None:
         # Where predicting 0 is best, show instead the range in which the fit goes to 0.
         centre = log_lam_range(best.query)[1] - math.log(1e10) if best.predicts_zero else log(best.exact_lam)
         grid = [from_log(centre + k * math.log(10) / 8) for k in range(-16, 17)]
     else:
-        grid = sorted(number(point, "lam", above=0) for point in _points(lam, "lam"))
+        grid = sorted(number(point, "lam", above=0) for point in points(lam, "lam", at_least=2))
     for point in (grid[0], grid[-1], best.exact_lam):
         _check_plottable(point)
     tables = [run(dataclasses.replace(best.query, lam=point), [best.method]) for point in grid]
@@ -134,14 +132,9 @@ def _check_plottable(lam: sympy.Expr) -> None:
         raise ValueError(f"lam must be from 1e-{_DECADES} to 1e{_DECADES} in a plot; got {decimal(lam)}")
 
 
-def _points(values: Iterable[Value], name: str) -> list[Value]:
-    is_sequence = np.iterable(values) and not isinstance(values, str)
-    points = list(islice(values, _MOST_POINTS + 1)) if is_sequence else []
-    if not 2 <= len(points) <= _MOST_POINTS:
-        raise ValueError(
-            f"{name} must be a sequence of 2 to {_MOST_POINTS} values; got {reprlib.repr(values)}"
-        )
-    return points
+def _whole(m: Value) -> int:
+    """Round to a sample size, as the points of np.logspace are not whole."""
+    return count(sympy.floor(number(m, "m", at_least=1) + sympy.S.Half), "m", at_most=10**_DECADES)
 
 
 def _finish(ax: Axes, assumptions: Assumptions) -> Axes:

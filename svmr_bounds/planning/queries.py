@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Protocol
+import reprlib
+from itertools import islice
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from svmr_bounds.methods.protocol import Method, NotApplicable, Query
 from svmr_bounds.methods.registry import METHODS
@@ -14,6 +19,10 @@ from svmr_bounds.symbolic.exact import Value, count, number, one_of
 # apart anyway, and this way the least sample size is found in a few steps even near 10^400.
 PROOF_DIGITS = 15
 SEARCH_DIGITS = 7
+MAX_POINTS = 1000
+
+# Not `Sequence`, which text is too.
+Values: TypeAlias = list[Any] | tuple[Any, ...] | range | NDArray[Any]
 
 
 class HasAssumptions(Protocol):
@@ -35,6 +44,21 @@ def ask(source: Source, m: Value, delta: Value, lam: Value | None = None, zeta: 
         zeta=None if zeta is None else number(zeta, "zeta", above=0),
         assumptions=assumptions_of(source, "source"),
     )
+
+
+def is_several(value: Any) -> bool:
+    """Tell a sequence from a single number or its text."""
+    return np.iterable(value) and not isinstance(value, str | bytes)
+
+
+def points(values: Any, name: str, *, at_least: int = 1) -> list[Value]:
+    """Return the items of a sequence, each of which will cost a search."""
+    items = list(islice(values, MAX_POINTS + 1)) if is_several(values) else []
+    if not at_least <= len(items) <= MAX_POINTS:
+        raise ValueError(
+            f"{name} must be a sequence of {at_least} to {MAX_POINTS} values; got {reprlib.repr(values)}"
+        )
+    return items
 
 
 def method_names(method: str, zeta: Value | None = None) -> list[str]:

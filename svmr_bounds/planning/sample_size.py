@@ -43,7 +43,7 @@ def sample_size(
     excess : float
         The target for the excess risk, in the units of y.
     source, delta, method, lam, zeta
-        As for `bound`.
+        As for `bound`, with one λ at most.
 
     Raises
     ------

@@ -75,6 +75,7 @@ def sensitivity(
     """Rank M, κ, c_β, c_s and c_α by their effect on the bound. The arguments are those of `bound`.
 
     One constant moves at a time, the method stays, and λ is chosen afresh unless it is given.
+    Where A3 is left out, its c_α = 4(M + ε)² moves with M.
     A profile for D(λ) or log N(η) is scaled with c_β or c_s, and goes by that name.
     "best" passes over the spectral method, which uses none of these constants.
 
@@ -111,6 +112,8 @@ def _scaled(assumptions: Assumptions, name: str, factor: Rational) -> Assumption
     changes = {name: getattr(assumptions, name) * factor}
     if (field := _CONSTANTS[name]) and (profile := getattr(assumptions, field)):
         changes[field] = _times(profile, float(factor))
+    if name == "M" and assumptions.leaves_out_a3:
+        changes["c_alpha"] = None
     # Fresh bases keep the profiles and the spectrum, which `replace` would otherwise drop.
     return assumptions.replace(**changes, bases={})
 

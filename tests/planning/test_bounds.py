@@ -142,3 +142,15 @@ def test_a_bound_that_only_covers_the_zero_function_says_so():
         assert "predicts 0" in shown
     assert not learning.caveats
     assert list(sb.bound(A, 10, method="theorem").caveats) == ["vacuous"]
+
+
+def test_without_a3_its_constant_moves_with_m():
+    without = REFERENCE | {"alpha": None, "c_alpha": None}
+    found = sensitivity(sb.Assumptions(**without), 10**7, method="chaining")
+    halved = sb.Assumptions(**REFERENCE | {"M": 0.5, "alpha": 0, "c_alpha": "1.44"})
+    assert found.halved["M"] == sb.bound(halved, 10**7, method="chaining").value
+
+
+def test_without_a3_a_refusal_names_what_its_constant_lacks():
+    table = sb.compare(sb.Assumptions(M=1, kappa=1, beta=1, c_beta=1, s=1, c_s=1), 100)
+    assert table["chaining"] == table["theorem"] == "needs a number for epsilon"

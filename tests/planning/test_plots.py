@@ -34,6 +34,11 @@ def test_bounds_against_m(ax):
     assert list(drawn["chaining"][0]) == [1000, sb.bound(A, 1000, method="chaining").value]
 
 
+def test_sizes_from_logspace_are_rounded(ax):
+    drawn = lines(plot_bounds(A, np.logspace(2, 3, 4), ax=ax))
+    assert list(drawn["convex"][:, 0]) == [100, 215, 464, 1000]
+
+
 def test_terms_against_lam_add_up_to_the_bound(ax):
     assert plot_lam(A, 10**4, method="convex", ax=ax) is ax
     drawn = lines(ax)
@@ -75,6 +80,7 @@ def test_the_contours_of_the_map_agree_with_rate(ax, method):
         (lambda: plot_bounds(A, [1, 10**400]), "m must be a whole number"),
         (lambda: plot_bounds(sb.Assumptions()), "no method applies"),
         (lambda: plot_lam(A, 100, method="corollary"), "cannot plot corollary"),
+        (lambda: plot_lam(A, [10, 100]), "m must be a number"),
         (lambda: plot_lam(A, 10**400), "lam must be from"),
         (lambda: plot_rates("s", "s"), "two different exponents"),
         (lambda: plot_rates(beta=1), "beta is on an axis"),
