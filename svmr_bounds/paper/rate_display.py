@@ -25,6 +25,7 @@ _SOURCES = {
     "convex": "The convex bound",
     "chaining": "The chaining bound",
 }
+# Not taken from `propositions`, whose formulas would slow a cold start.
 _EXCESS = r"\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*)"
 _HEADER = [
     Math("k", "k"),

@@ -12,7 +12,7 @@ import sympy
 from svmr_bounds.paper import rate_display
 from svmr_bounds.paper.assumptions import assumptions_of
 from svmr_bounds.paper.exponents import Exponents, no_rate, steps_formula
-from svmr_bounds.paper.regimes import Given, Regime, regimes
+from svmr_bounds.paper.regimes import Regime, Stated, regimes
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.arguments import checked
 from svmr_bounds.symbolic.display import Result
@@ -210,7 +210,7 @@ def rate(
     }
     limits = inequalities(given)
     check_subjects(limits, sympy.Tuple(*values.values()).free_symbols)
-    stated = Given(values, Domain(limits, _ranges(values)) if limits else None)
+    stated = Stated(values, Domain(limits, _ranges(values)) if limits else None)
     cases = regimes(method, stated)
     # At s = 2 chaining has the exponents of the regimes on either side.
     distinct = [case for case in cases if case.number != 3] or cases
@@ -231,21 +231,21 @@ def _ranges(values: Mapping[sympy.Symbol, sympy.Expr]) -> list[sympy.Basic]:
     return [beta > 0, beta <= 1, s > 0, alpha >= 0, alpha <= 1]
 
 
-def _theorem_theta(given: Given) -> sympy.Expr:
-    cap, largest, zeta = given.exponents.overshoot_rate, given.exponents.capacity_rate, given[symbols.zeta]
-    if given.is_at_most(largest, zeta):
-        raise ValueError(no_rate(brief(given.values[symbols.zeta]), brief(given.own(largest))))
-    first, second = given.own(cap), given.own(largest) - given.values[symbols.zeta]
-    if given.is_at_most(largest, cap + zeta):
+def _theorem_theta(stated: Stated) -> sympy.Expr:
+    cap, largest, zeta = stated.exponents.overshoot_rate, stated.exponents.capacity_rate, stated[symbols.zeta]
+    if stated.is_at_most(largest, zeta):
+        raise ValueError(no_rate(brief(stated.values[symbols.zeta]), brief(stated.own(largest))))
+    first, second = stated.own(cap), stated.own(largest) - stated.values[symbols.zeta]
+    if stated.is_at_most(largest, cap + zeta):
         return second
-    return first if given.is_at_most(cap + zeta, largest) else _least(first, second)
+    return first if stated.is_at_most(cap + zeta, largest) else _least(first, second)
 
 
-def _k0(given: Given) -> sympy.Expr:
-    share, r = given[symbols.zeta] / given.exponents.capacity_rate, given.exponents.r
+def _k0(stated: Stated) -> sympy.Expr:
+    share, r = stated[symbols.zeta] / stated.exponents.capacity_rate, stated.exponents.r
     if share.is_number and r.is_number:
-        return given.exponents.steps(given[symbols.zeta])
-    return sympy.S.Zero if given.is_at_most(r, share) else steps_formula(given.own(share), given.own(r))
+        return stated.exponents.steps(stated[symbols.zeta])
+    return sympy.S.Zero if stated.is_at_most(r, share) else steps_formula(stated.own(share), stated.own(r))
 
 
 def _least(*choices: sympy.Expr) -> sympy.Expr:

@@ -42,7 +42,7 @@ class Regime:
 
 
 @dataclass(frozen=True)
-class Given:
+class Stated:
     """The user's exponents, under their symbols.
 
     The algebra is done with the library's symbol in place of any that is not a number, because the
@@ -77,15 +77,15 @@ class Given:
         return is_given or any(map(is_positive, {large - small, own}))
 
 
-def regimes(method: str, given: Given) -> list[Regime]:
+def regimes(method: str, stated: Stated) -> list[Regime]:
     """Return the regimes that the exponents allow: one, if they are numbers."""
-    e = given.exponents
+    e = stated.exponents
 
     def regime(
         number: int, condition: Math, cause: str, limit: sympy.Expr, logs: sympy.Expr = sympy.S.Zero
     ) -> Regime:
         return Regime(
-            number, condition, cause, given.own(2 / limit), given.own(2 * e.beta / limit), given.own(logs)
+            number, condition, cause, stated.own(2 / limit), stated.own(2 * e.beta / limit), stated.own(logs)
         )
 
     if method == "convex":
@@ -93,50 +93,50 @@ def regimes(method: str, given: Given) -> list[Regime]:
         return [regime(1, always, "the strong convexity of the penalty sets λ", 2 * e.overshoot_limit)]
 
     limit = e.capacity_limit(method)
-    if given.is_at_most(limit, e.overshoot_limit):
-        sign = "=" if given.is_at_most(e.overshoot_limit, limit) else "≤"
+    if stated.is_at_most(limit, e.overshoot_limit):
+        sign = "=" if stated.is_at_most(e.overshoot_limit, limit) else "≤"
         cause = "the size of f_λ and the capacity both set λ" if sign == "=" else _OVERSHOOT
-        return [regime(1, _comparison(given, method, sign), cause, e.overshoot_limit)]
+        return [regime(1, _comparison(stated, method, sign), cause, e.overshoot_limit)]
 
-    if given.is_at_most(e.overshoot_limit, limit):
+    if stated.is_at_most(e.overshoot_limit, limit):
         # The two formulas agree on their boundary, so a first regime that is only that is left out.
         found, above = (
             [],
-            _comparison(given, method, ">" if given.is_below(e.overshoot_limit, limit) else "≥"),
+            _comparison(stated, method, ">" if stated.is_below(e.overshoot_limit, limit) else "≥"),
         )
     else:
-        at_most, above = _boundary(given, limit)
+        at_most, above = _boundary(stated, limit)
         found = [regime(1, at_most, _OVERSHOOT, e.overshoot_limit)]
     if method != "chaining":
         return [*found, regime(2, above, _CAPACITY, limit)]
 
-    two, s = sympy.Integer(2), typeset(symbols.s if e.s.is_number else given.own(e.s))
+    two, s = sympy.Integer(2), typeset(symbols.s if e.s.is_number else stated.own(e.s))
     small, equal, large = (_relation(s, sign, typeset(two)) for sign in "<=>")
-    if not given.is_at_most(two, e.s):
+    if not stated.is_at_most(two, e.s):
         both = Math(f"{above} and {small}", rf"{above.tex},\ {small.tex}") if found else small
-        found.append(regime(2, above if given.is_below(e.s, two) else both, _CAPACITY, limit))
-    if not (given.is_below(e.s, two) or given.is_below(two, e.s)):
+        found.append(regime(2, above if stated.is_below(e.s, two) else both, _CAPACITY, limit))
+    if not (stated.is_below(e.s, two) or stated.is_below(two, e.s)):
         at_two = Exponents(e.beta, two, e.alpha).finest_scale_limit
         found.append(regime(3, equal, "every scale of the chain counts alike", at_two, e.overshoot_rate))
-    if not given.is_at_most(e.s, two):
+    if not stated.is_at_most(e.s, two):
         found.append(regime(4, large, "the finest scale of the chain sets λ", e.finest_scale_limit))
     return found
 
 
-def _comparison(given: Given, method: str, sign: str) -> Math:
+def _comparison(stated: Stated, method: str, sign: str) -> Math:
     """Return the inequality that decides the regime, with the value of each side."""
-    e = given.exponents
+    e = stated.exponents
     capacity, overshoot = (
-        as_typed(given.own(side)) for side in (e.capacity_limit(method), e.overshoot_limit)
+        as_typed(stated.own(side)) for side in (e.capacity_limit(method), e.overshoot_limit)
     )
     right = _relation(overshoot, "=", LIMITS["overshoot"]) if e.beta.is_number else overshoot
-    is_general = all(given.values[x] == x for x in (symbols.beta, symbols.s, symbols.alpha))
+    is_general = all(stated.values[x] == x for x in (symbols.beta, symbols.s, symbols.alpha))
     return _relation(LIMITS[method] if is_general else _relation(LIMITS[method], "=", capacity), sign, right)
 
 
-def _boundary(given: Given, limit: sympy.Expr) -> tuple[Math, Math]:
+def _boundary(stated: Stated, limit: sympy.Expr) -> tuple[Math, Math]:
     """Return the condition for the first regime and its negation, solved for a symbol if that is safe."""
-    left, right, signs = limit, given.exponents.overshoot_limit, "≤>"
+    left, right, signs = limit, stated.exponents.overshoot_limit, "≤>"
     for symbol in (symbols.s, symbols.beta, symbols.alpha):
         # The gap is linear in each exponent.
         at_0, at_1 = ((left - right).xreplace({symbol: sympy.Integer(end)}) for end in (0, 1))
@@ -144,7 +144,7 @@ def _boundary(given: Given, limit: sympy.Expr) -> tuple[Math, Math]:
         if is_positive(slope) or is_positive(-slope):
             left, right, signs = symbol, -at_0 / slope, "≤>" if is_positive(slope) else "≥<"
             break
-    first, second = (_relation(brief(given.own(left)), sign, brief(given.own(right))) for sign in signs)
+    first, second = (_relation(brief(stated.own(left)), sign, brief(stated.own(right))) for sign in signs)
     return first, second
 
 
