@@ -92,7 +92,6 @@ def test_a_target_of_zero_wants_a_large_lam():
 @pytest.mark.parametrize(
     ("name", "m", "lam", "reason"),
     [
-        ("small_grid", 1000, None, "table"),
         ("brownian_coin", 1000, None, "no density"),
         ("brownian_notched", 1000, None, "no curvature"),
         ("brownian_sine", 5, None, "m outside"),

@@ -20,7 +20,7 @@ _DEFECT = 1e-5  # a share that even a kernel computed in float32 does not lose
 
 def points_entropy(ladder: Ladder, kernel: Kernel, X: Array) -> Array:
     """Bound the entropy of the unit ball on the rows of X (Theorem 11)."""
-    factor, residual = _factor(kernel, X)
+    factor, residual = pivoted_factor(kernel, X)
     # In the basis of singular vectors, each function's size on the points falls with its index.
     strengths, rotation = np.linalg.eigh(factor @ factor.T)
     squares = rotation[:, ::-1].T @ factor
@@ -30,7 +30,7 @@ def points_entropy(ladder: Ladder, kernel: Kernel, X: Array) -> Array:
     return cover(_flattened(ladder, squares, strengths, residual), volumes)
 
 
-def _factor(kernel: Kernel, X: Array) -> tuple[Array, Array]:
+def pivoted_factor(kernel: Kernel, X: Array) -> tuple[Array, Array]:
     """Return F and a bound on the diagonal of K − FᵀF. Pivots come in blocks, and stop at a budget."""
     residual = kernel.diagonal(X).copy()
     noise, defect, rng = _ROUNDING * residual.max(), _DEFECT * residual.max(), np.random.default_rng(0)

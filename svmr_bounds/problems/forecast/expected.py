@@ -13,16 +13,19 @@ from scipy import optimize
 from svmr_bounds.methods.protocol import NotApplicable
 from svmr_bounds.planning.statement import size
 from svmr_bounds.problems.forecast.equations import Equations
+from svmr_bounds.problems.forecast.table import TableEquations
 from svmr_bounds.problems.problem import Problem
 from svmr_bounds.symbolic.display import Result, decimal
 from svmr_bounds.symbolic.exact import Value, count, number
+from svmr_bounds.symbolic.formula import gathered
 
 MIN_SAMPLES = 20
 MAX_SAMPLES = 10**18
 SUPPORT_PER_DIMENSION = 2.5
 _MAX_DOUBT = 0.2
+_TABLE_SCOPE = "on the table's own rows, not on new ones"
 
-_EQUATIONS: WeakKeyDictionary[Problem, Equations] = WeakKeyDictionary()
+_EQUATIONS: WeakKeyDictionary[Problem, Equations | TableEquations] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +42,8 @@ class Forecast(Result):
         What the fit's scatter around its average adds.
     dimension : float
         The effective number of parameters that the fit estimates.
+    of_table : bool
+        Whether the risk is that on a table's own rows, from which the samples are drawn too.
     """
 
     m: int
@@ -46,6 +51,7 @@ class Forecast(Result):
     bias: float
     variance: float
     dimension: float
+    of_table: bool = False
 
     @property
     def value(self) -> float:
@@ -57,22 +63,23 @@ class Forecast(Result):
 
     def __str__(self) -> str:
         value, bias, variance, lam, dimension = self._shown("text")
+        scope = f"\n{_TABLE_SCOPE}" if self.of_table else ""
         return (
             f"expected excess risk ≈ {value} (a forecast, not a bound)\n"
             f"at m = {size(self.m)}, λ = {lam}\n"
-            f"bias {bias}, variance {variance}, effective dimension {dimension}"
+            f"bias {bias}, variance {variance}, effective dimension {dimension}{scope}"
         )
 
     def latex(self) -> str:
         """Return the forecast as a displayed formula."""
         value, bias, variance, lam, _ = self._shown("tex")
-        return (
-            r"\[ \begin{gathered} "
+        lines = [
             r"\mathbb{E}\,\mathcal{E}(\pi(f_{\mathbf{z},\lambda})) - \mathcal{E}(f^*) \approx "
             rf"\underbrace{{{bias}}}_{{\text{{bias}}}} + \underbrace{{{variance}}}_{{\text{{variance}}}} "
-            rf"\approx {value} \\ \text{{a forecast, not a bound, at }} m = {size(self.m).tex},\ "
-            rf"\lambda = {lam} \end{{gathered}} \]"
-        )
+            rf"\approx {value}",
+            rf"\text{{a forecast, not a bound, at }} m = {size(self.m).tex},\ \lambda = {lam}",
+        ]
+        return gathered([*lines, rf"\text{{{_TABLE_SCOPE}}}"] if self.of_table else lines)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the forecast as plain data."""
@@ -87,23 +94,23 @@ def forecast(problem: Problem, m: Value, lam: Value | None = None) -> Forecast:
     """Forecast the mean excess risk of the clipped fit to m samples, and the λ that makes it least.
 
     The fit at each x is taken to be normal. Its mean and its variance solve leave-one-out equations
-    in the kernel's eigenbasis, which have no fitted constant.
+    that have no fitted constant.
 
     Parameters
     ----------
     problem : Problem
-        A synthetic problem whose noise has a positive, continuous density at the edges of the tube.
+        A synthetic problem whose noise has a positive, continuous density at the edges of the tube, or
+        a table. A table's samples are drawn from its own rows, and the risk is that on the same rows.
     m : int
         The sample size.
     lam : float, optional
-        The regularisation parameter. By default the one with the least forecast.
+        The regularisation parameter. By default the one with the least forecast. A table needs one.
 
     Raises
     ------
     NotApplicable
-        For a table; for noise without such a density; for m outside 20 to 10¹⁸; for fewer than 2.5 support
-        vectors to each effective dimension; and for a λ so small that the fit has finer detail than the
-        quadrature.
+        For noise without such a density; for m outside 20 to 10¹⁸; where the fit rests on too few samples
+        to be normal; and for a λ so small that the fit has finer detail than is computed.
 
     Examples
     --------
@@ -119,20 +126,25 @@ def forecast(problem: Problem, m: Value, lam: Value | None = None) -> Forecast:
         )
     samples = count(m, "m")
     given = None if lam is None else float(number(lam, "lam", above=0))
-    if problem.is_finite:
+    if problem.is_finite and given is None:
         raise NotApplicable(
-            "there is no forecast for a table: its noise has no density. check() simulates it"
+            "there is no forecast of the best λ for a table: its own rows reward a fit that memorises them. "
+            "Give lam, or let svmr_solver.SVMRCV choose it for new rows and certify() bound their error"
         )
     if not MIN_SAMPLES <= samples <= MAX_SAMPLES:
         raise NotApplicable(f"there is no forecast for m outside {MIN_SAMPLES} to 1e18; got {size(samples)}")
     if given is not None and not 1e-60 <= given <= 1e60:
         raise NotApplicable(f"there is no forecast for lam outside 1e-60 to 1e60; got {lam}")
     if problem not in _EQUATIONS:
-        _EQUATIONS[problem] = Equations(problem)
+        _EQUATIONS[problem] = TableEquations(problem) if problem.is_finite else Equations(problem)
     equations = _EQUATIONS[problem]
+    if isinstance(equations, TableEquations):
+        assert given is not None
+        return Forecast(samples, given, *equations.solve(samples, given), of_table=True)
 
     chosen = _best_lam(equations, samples) if given is None else given
     outcome, at = equations.solve(samples, chosen), f"there is no forecast at λ = {chosen:.3g}"
+    at += ", where it would be least" if given is None else ""
     if outcome.support < SUPPORT_PER_DIMENSION * outcome.dimension:
         raise NotApplicable(
             f"{at}: about {outcome.support:.0f} of the {samples} samples would be support vectors, and an "
