@@ -25,11 +25,26 @@ def predictions(model: Any, X: Any, rows: int) -> Array:
     return values.reshape(rows)
 
 
-def as_fitted(model: Any, X: Array, names: tuple[Any, ...] | None) -> Any:
-    """Return a copy of X, as a DataFrame if the model was fitted to one whose columns are among `names`."""
-    fitted = getattr(getattr(model, "__self__", model), "feature_names_in_", None)
-    if names is None or fitted is None or not set(fitted) <= set(names):
-        return X.copy()
+def fitted_columns(model: Any) -> list[Any] | None:
+    """Return the columns of the DataFrame to which a model, or its `predict`, was fitted, if it was."""
+    names = getattr(getattr(model, "__self__", model), "feature_names_in_", None)
+    return None if names is None else list(names)
+
+
+def table_predictions(model: Any, X: Array, names: tuple[Any, ...] | None) -> Array:
+    """Return the `predictions` at X, which goes as a DataFrame if it has `names` and the model needs them."""
+    if names is None:
+        return predictions(model, X.copy(), len(X))
     import pandas as pd
 
-    return pd.DataFrame(X, columns=list(names), copy=True)[list(fitted)]
+    frame, fitted = pd.DataFrame(X, columns=list(names), copy=True), fitted_columns(model)
+    if fitted is not None and set(fitted) <= set(names):
+        return predictions(model, frame[fitted], len(X))
+    try:
+        return predictions(model, X.copy(), len(X))
+    except (AttributeError, IndexError, ValueError) as error:  # how an array answers to a column's name
+        try:
+            return predictions(model, frame, len(X))
+        except Exception as second:
+            error.add_note(f"Given a DataFrame instead of an array: {second!r}")
+            raise error from None

@@ -15,7 +15,7 @@ from svmr_bounds.paper.assumptions import Assumptions
 from svmr_bounds.problems.populations.population import Population
 from svmr_bounds.problems.populations.synthetic import Synthetic
 from svmr_bounds.problems.populations.table import Finite
-from svmr_bounds.problems.predictions import as_fitted, predictions
+from svmr_bounds.problems.predictions import fitted_columns, table_predictions
 from svmr_bounds.problems.units import check_centred
 from svmr_bounds.symbolic.display import Table, Tabular, escape
 from svmr_bounds.symbolic.exact import Value, count, number
@@ -222,25 +222,30 @@ class Problem(Tabular):
         Parameters
         ----------
         predict : callable or fitted model
-            It is given a matrix with one row a point, and returns one number a row.
+            It is given a matrix with one row a point, and returns one number a row. A table that was a
+            DataFrame goes as one to a predictor that needs the columns' names.
         clip : bool
             Whether to project the predictions on [−M − ε, M + ε] first, as every bound does.
         refinement : number
             A factor on the number of nodes, at most 256. Raise it to see the quadrature's error.
         centred : bool, optional
             For a table: True if the model predicts the centred y of `sample`, False if it predicts the
-            table's own y. Left out, it is taken as True, with a warning or an error if False does better.
+            table's own y. Left out, it is taken as True, with a warning or an error at any sign of False.
         """
+        if centred not in (None, True, False):
+            raise ValueError(f"centred must be True, False or None; got {reprlib.repr(centred)}")
         population = self._population
         X, _, _ = population.quadrature(refinement)
-        values = predictions(predict, as_fitted(predict, X, population.names), len(X))
+        values = table_predictions(predict, X, population.names)
 
         def excess(values: Array) -> float:
             return population.excess(project(values, self.M, self.epsilon) if clip else values, refinement)
 
         result = excess(values if centred is None or centred else values - self.offset)
         if centred is None and self.offset:
-            check_centred(result, excess(values - self.offset), self.offset, self.M)
+            as_raw, of_zero = excess(values - self.offset), excess(0 * values)
+            saw_frame = fitted_columns(predict) is not None
+            check_centred(result, as_raw, of_zero, offset=self.offset, M=self.M, saw_frame=saw_frame)
         return result
 
     def population_fit(self, lam: Value) -> PopulationFit | Solution:

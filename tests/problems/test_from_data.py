@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 import svmr_bounds as sb
 from svmr_bounds.problems import Problem, small_grid
 from svmr_bounds.problems.populations.columns import read_table
-from svmr_solver import kernels, solve
+from svmr_solver import SVMR, kernels, solve
 
 X, Y = np.array([[1.0, 0], [2, 1], [4, 1]]), np.array([10.0, 30, 20])
 FRAME = pd.DataFrame({"size": [1, 2, 4], "new": [False, True, True]})
@@ -106,6 +106,35 @@ def test_a_poor_model_of_the_raw_y_is_noticed_too(offset, slope):
     x = np.linspace(-1, 1, 50)
     with pytest.warns(UserWarning, match="centred=False"):
         Problem.from_data(x, x + offset).excess_risk(lambda X: slope * X + 1.4 * offset)
+
+
+@pytest.mark.parametrize("offset", [0.05, 2, 500])
+@pytest.mark.parametrize("lam", [1e-4, 1e-2, 1])
+@pytest.mark.filterwarnings("error")
+def test_a_fit_to_the_raw_frame_is_noticed_however_shrunken(houses, offset, lam):
+    frame, y = houses
+    y = y - (y.min() + y.max()) / 2 + offset
+    model = SVMR(kernels.Gaussian(1), lam=lam, epsilon=0.1).fit(frame, y)
+    with pytest.raises((ValueError, UserWarning), match="centred=False"):
+        Problem.from_data(frame, y).excess_risk(model.predict)
+
+
+def test_a_fit_to_raw_arrays_that_falls_far_short_is_noticed():
+    x = np.linspace(-1, 1, 50)
+    fit = solve(kernels.Gaussian(1), x, x + 500, lam=1, epsilon=0.1)
+    with pytest.warns(UserWarning, match="worse than 0"):
+        Problem.from_data(x, x + 500).excess_risk(fit)
+
+
+def test_a_function_may_name_the_columns(houses):
+    frame, y = houses
+    problem, expected = Problem.from_data(frame, y, epsilon=0), np.abs(y - 8 * frame["size"]).mean()
+    for predict in (lambda X: 8 * X["size"], lambda X: 8 * X.loc[:, "size"], lambda X: 8 * X[:, 0]):
+        assert problem.excess_risk(predict, centred=False, clip=False) == pytest.approx(expected)
+    with pytest.raises(IndexError, match=r"KeyError.*rooms"):
+        problem.excess_risk(lambda X: X["rooms"])
+    with pytest.raises(ValueError, match="centred must be"):
+        problem.excess_risk(lambda X: X["size"], centred="no")
 
 
 @pytest.mark.filterwarnings("error")
