@@ -93,6 +93,17 @@ def test_bad_input(y, options, cause):
         sb.certify(zero, y, y, **{"y_range": (0, 1), **options})
 
 
+def test_rows_whose_labels_are_in_another_order_are_refused():
+    y = pd.Series([0.75, 0.25, 0.5])
+    with pytest.raises(ValueError, match="different orders"):
+        sb.certify(lambda X: X, y, y.sort_values(), y_range=(0, 1))
+
+
+def test_the_extremes_of_a_float32_column_hold_it():
+    y = np.float32([0.7, 0.8])
+    assert sb.certify(zero, y, y, y_range=(y.min(), y.max())).observed == pytest.approx(0.05, rel=1e-5)
+
+
 def test_integers_that_floats_cannot_hold_keep_their_loss():
     y = np.full(1000, 2**60 + 100)
     assert sb.certify(lambda X: np.full(1000, 2.0**60), y, y, y_range=(2**60, 2**60 + 1024)).value >= 100

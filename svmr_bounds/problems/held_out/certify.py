@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb
 
 from svmr_bounds.problems.held_out.betting import Tally
-from svmr_bounds.problems.populations.columns import read_target
+from svmr_bounds.problems.populations.columns import check_order, read_target
 from svmr_bounds.problems.predictions import predictions
 from svmr_bounds.symbolic.balls import ball, precise, upper
 from svmr_bounds.symbolic.display import Math, Result, decimal
@@ -105,7 +105,7 @@ def certify(
         The probability, in (0, 1), with which the bound may fail.
     epsilon : float, optional
         The loss is max(0, abs(y − f) − ε). By default ε is that of a kernel SVR, alone or at the end of
-        a pipeline or search, and 0 for any other model, which gives the mean absolute error.
+        a pipeline or search, and 0 for any other model or function, which gives the mean absolute error.
 
     Examples
     --------
@@ -120,6 +120,7 @@ def certify(
     tube = float(number(_own_epsilon(model) if epsilon is None else epsilon, "epsilon", at_least=0))
     if tube > _LARGEST_Y:
         raise ValueError(f"epsilon must be from 0 to 1e100; got {tube:g}")
+    check_order(X, y)
     y = read_target(y)
     if (outside := np.flatnonzero((y < low) | (y > high))).size:
         raise ValueError(
@@ -141,7 +142,9 @@ def certify(
 def _limits(y_range: Any) -> tuple[float, float]:
     if np.shape(np.asarray(y_range, dtype=object)) != (2,):
         raise ValueError(f"y_range must be a pair (low, high); got {reprlib.repr(y_range)}")
-    low, high = (float(number(limit, "y_range")) for limit in y_range)
+    # A float32 limit, such as y.max(), must be widened as y is, not read as its shorter decimal.
+    widened = (float(limit) if isinstance(limit, np.floating) else limit for limit in y_range)
+    low, high = (float(number(limit, "y_range")) for limit in widened)
     if not (-_LARGEST_Y <= low < high <= _LARGEST_Y and high - low >= 1 / _LARGEST_Y):
         raise ValueError(
             f"y_range must have low < high, in sizes from 1e-100 to 1e100; got ({low:g}, {high:g})"

@@ -35,13 +35,18 @@ def read_table(X: Any, y: Any) -> Columns:
     inputs, targets = _read(X, "X"), read_target(y)
     if len(inputs) != len(targets):
         raise ValueError(f"X and y must have the same number of rows; got {len(inputs)} and {len(targets)}")
+    check_order(X, y)
+    return Columns(inputs, targets, tuple(X.columns) if hasattr(X, "columns") else None)
+
+
+def check_order(X: Any, y: Any) -> None:
+    """Refuse pandas objects whose rows would be paired differently by label and by position."""
     labelled = hasattr(X, "iloc") and hasattr(y, "iloc")
     if labelled and not X.index.equals(y.index) and set(X.index) == set(y.index):
         raise ValueError(
             "X and y have the same row labels in different orders; "
             "pass y.loc[X.index] to match them by label, or y.to_numpy() to match them by position"
         )
-    return Columns(inputs, targets, tuple(X.columns) if hasattr(X, "columns") else None)
 
 
 def read_target(y: Any, name: str = "y") -> Array:
