@@ -39,11 +39,21 @@ def test_a_function_of_one_variable_may_take_its_argument_in_any_way(function):
         lambda point: point[0] - point[1] ** 2,
         lambda a, b: a - b**2,
         lambda a, b: a - math.pow(b, 2),
+        lambda a, b=0: a - b**2,
+        lambda point, power=2: np.sum(point ** np.array([1, power]) * [1, -1]),
     ],
 )
 def test_a_function_of_two_variables_may_take_its_arguments_in_any_way(function):
     # Two rows, so that taking rows for coordinates would go unnoticed by shape.
     assert problem(function, SQUARE).f_star([[1, 0.5], [0, 1]]) == pytest.approx([0.75, -1])
+
+
+def test_a_coordinate_is_not_taken_for_an_optional_argument():
+    bowl = problem(lambda x, centre=0.5: np.sum((x - centre) ** 2), SQUARE)
+    assert bowl.f_star([[1, 1], [0.5, 0]]) == pytest.approx([0.5, 0.25])
+    assert problem(np.hypot, SQUARE).f_star([[0.6, 0.8]]) == pytest.approx([1])
+    with pytest.raises(ValueError, match="one real number for each point"):
+        problem(np.sin, SQUARE)
 
 
 @pytest.mark.parametrize("constant", [0.25, lambda x: 0.25])

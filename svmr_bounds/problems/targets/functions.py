@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import numbers
 import reprlib
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from svmr_solver.inputs import Array, real
 
 Function = Callable[..., Any]
 
-# Tried in this order; the first that gives one number for each point is kept.
+# The first that gives one number for each point is kept.
 _CALLS: dict[str, Callable[[Function, Array], Any]] = {
     "one array for each coordinate": lambda function, X: function(*X.T),
     "a matrix with one row a point": lambda function, X: function(X),
@@ -41,7 +42,7 @@ class PlainFunction(Target):
         d = self.domain.dimension
         probe = self.domain.place(np.random.default_rng(0).random((d + 5, d)))
         failures = []
-        for call in _CALLS:
+        for call in _calls(self.function, d):
             try:
                 self._evaluate(call, probe)
             except Exception as error:  # whatever the user's function raises for an argument it does not take
@@ -76,6 +77,19 @@ class PlainFunction(Target):
         if values.shape not in ((len(X),), (len(X), 1)):
             raise ValueError(f"it returned shape {values.shape} for {len(X)} points")
         return values.astype(np.float64, casting="same_kind").reshape(len(X))
+
+
+def _calls(function: Function, dimension: int) -> list[str]:
+    """Return the ways to call a function, in the order in which to try them."""
+    whole = [call for call in _CALLS if "coordinate" not in call]
+    if isinstance(function, np.ufunc):  # a further argument would be taken as `out`
+        return list(_CALLS) if function.nin == dimension else whole
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):
+        return list(_CALLS)
+    # In f(x, scale=1), the second coordinate must not be taken for the scale.
+    return sorted(_CALLS, key=lambda call: dimension > 1 and call not in whole)
 
 
 def as_target(target: Target | Function | float) -> Target:
