@@ -17,6 +17,20 @@ ONE = [0.0]
 each_law = pytest.mark.parametrize("law", NOISES.values(), ids=range(len(NOISES)))
 
 
+def test_a_slow_density_is_not_asked_for_every_small_offset():
+    asked = []
+
+    class Parabola(stats.rv_continuous):
+        def _pdf(self, z):
+            asked.append(z.size)
+            return 0.75 * (1 - z * z)
+
+    noise, u = as_noise(Parabola(a=-1, b=1)), np.geomspace(1e-9, 1e-5, 1000)
+    asked.clear()
+    assert noise.excess(ONE, u[None], 0.5)[0] / u**2 == pytest.approx(0.75 * (1 - 0.5**2), rel=1e-6)
+    assert sum(asked) < len(u)
+
+
 def test_the_reference_noise():
     noise = as_noise(UNIFORM)
     alpha, c_alpha, basis = noise.variance_bound(0.1, 1.2)

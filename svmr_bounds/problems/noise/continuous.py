@@ -132,8 +132,18 @@ class Continuous(Law):
         # r runs as a cube from the edge, where the density may vanish or blow up like a power.
         x = (_NODES[:, None] + 1) / 2
         r = first + (last - first) * x**3
-        values = np.nan_to_num(self.pdf(edge + r), posinf=0)
+        values = np.nan_to_num(self._quick_pdf(edge + r), posinf=0)
         return np.asarray(np.abs(last - first) * (_WEIGHTS @ (1.5 * x**2 * np.abs(u - r) * values)))
+
+    def _quick_pdf(self, z: Array) -> Array:
+        """Return the density at millions of points, for which some of scipy's laws take minutes."""
+        if self.density or self._primitives.pdf is None:
+            return self.pdf(z)
+        values: Array = self._primitives.pdf(z)
+        # Near a zero or a pole the interpolant has no relative accuracy.
+        doubtful = (values * self._span < 1e-2) | (values * self._span > 1e2)
+        values[doubtful] = self.pdf(z[doubtful])
+        return values
 
     def _computed_ratio(self, epsilon: float, reach: float, scales: Scales) -> tuple[Fraction, float]:
         order = self._order(epsilon, scales)

@@ -30,7 +30,7 @@ class Distribution:
         else:
             raise ValueError(
                 f"{name} must be a scipy distribution with its parameters, such as stats.uniform(-0.5, 1), "
-                f"or a dict from values to probabilities; got {reprlib.repr(law)}"
+                f"a dict from values to probabilities, or problems.Discrete(values); got {reprlib.repr(law)}"
             )
         self.law = law
         with np.errstate(invalid="ignore"):

@@ -14,7 +14,10 @@ _NODES = (1 - np.cos(np.linspace(0, np.pi, 2 * _DEGREE + 1))) / 2  # every other
 
 
 class Primitives:
-    """The k-th integral of a distribution function on [low, high], up to any real z, for k = 0, 1, 2."""
+    """The k-th integral of a distribution function on [low, high], up to any real z, for k = 0, 1, 2.
+
+    `pdf` is the interpolated density, or None if the density could not be interpolated.
+    """
 
     def __init__(self, law: Any, low: float, high: float) -> None:
         # scipy may get each value of a cdf from a slow, rough quadrature, so the density comes first.
@@ -23,8 +26,9 @@ class Primitives:
         self.cdf = _fit(lambda z: span * np.nan_to_num(law.pdf(z), posinf=0), low, high, 0).antiderivative()
         if abs((mass := self.cdf(high)) / span - 1) < 1e-11:
             self.cdf.c /= mass
+            self.pdf = self.cdf.derivative()
         else:
-            self.cdf = _fit(law.cdf, low, high, 1)
+            self.cdf, self.pdf = _fit(law.cdf, low, high, 1), None
         if not np.isfinite(self.cdf.c).all():
             raise ValueError("the noise's cdf gives NaN inside its support")
         self.first, self.second = self.cdf.antiderivative(), self.cdf.antiderivative(2)
