@@ -39,7 +39,7 @@ def test_the_reference_noise():
     assert 0.984 / 0.94 <= c_alpha <= 1.05
     assert noise.support == (-0.5, 0.5)
     assert noise.constant_shift(0.1) == 0
-    assert 2 - 1e-12 < noise.growth(0.4, 0.1) <= 2 <= noise.smoothness(0.1) < 2 + 1e-12
+    assert 2 <= noise.smoothness(0.1) < 2 + 1e-12
     assert [*noise.curvature(ONE, 0.1), *noise.outside(ONE, 0.1)] == pytest.approx([2, 0.8])
 
 
@@ -62,11 +62,9 @@ def test_c_alpha_lies_just_above_the_variance_ratio(law):
 
 
 @each_law
-def test_growth_and_smoothness_enclose_the_excess(law):
+def test_smoothness_lies_above_the_curvature(law):
     noise, u = as_noise(law), offsets_within(0.6, 30)
     curvatures = 2 * loss_moments(*atoms(law), 0.1, u)[0] / u**2
-    least = curvatures.min() if noise.variance_bound(0.1, 0.6).alpha == 1 else 0
-    assert 0.95 * least - 1e-9 <= noise.growth(0.6, 0.1) <= least * 1.001 + 1e-9
     assert curvatures.max() <= noise.smoothness(0.1) * 1.001
 
 
@@ -128,7 +126,7 @@ def test_a_tie_that_rounding_breaks_keeps_its_midpoint():
     law = {-1: 1 / 3, -0.5: 1 / 6, 0.5: 0.45, 3: 0.05}
     noise = as_noise(law)
     alpha, c_alpha, _ = noise.variance_bound(0.1, 1.2)
-    assert (alpha, noise.constant_shift(0.1), noise.growth(0.2, 0.1)) == (0, 0, 0)
+    assert (alpha, noise.constant_shift(0.1)) == (0, 0)
     seen = variance_ratio(law, 0.1, 1.2, 0)
     assert seen <= c_alpha <= 1.001 * seen
 
@@ -167,7 +165,6 @@ def test_a_scale_that_depends_on_x(law, between, slack):
     u = offsets_within(0.5, 10)
     expected = np.array([loss_moments(s * z, p, 0.1, u)[0] for s in scales])
     assert noise.excess(scales, np.tile(u, (4, 1)), 0.1) == pytest.approx(expected, abs=1e-3)
-    assert noise.growth(0.5, 0.1) <= (2 * expected / u**2).min() + 1e-9
     alpha, c_alpha, _ = noise.variance_bound(0.1, 1.2)
     seen = variance_ratio(law, 0.1, 1.2, 1, scales)
     assert alpha == 1

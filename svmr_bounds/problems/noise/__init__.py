@@ -4,14 +4,13 @@ from svmr_bounds.problems.noise.additive import Noise, Scaled, as_noise
 from svmr_bounds.problems.noise.atoms import group_targets, table_variance_bound
 from svmr_bounds.problems.noise.discrete import Discrete
 from svmr_bounds.problems.noise.notched import Notched
-from svmr_bounds.problems.noise.target import Target, target_function
+from svmr_bounds.problems.noise.target import target_function
 
 __all__ = [
     "Discrete",
     "Noise",
     "Notched",
     "Scaled",
-    "Target",
     "as_noise",
     "group_targets",
     "table_variance_bound",

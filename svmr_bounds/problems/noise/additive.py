@@ -50,7 +50,7 @@ class Noise:
 
     @property
     def mark(self) -> Mark:
-        """Whether `growth`, `smoothness` and `variance_bound` rest on a proof or on a grid."""
+        """Whether `smoothness` and `variance_bound` rest on a proof or on a grid."""
         return self.law.mark
 
     @property
@@ -113,19 +113,10 @@ class Noise:
             )
         return h / sigma + zeros
 
-    def density(self, X: ArrayLike, u: ArrayLike, epsilon: Value) -> Array:
-        """Return the density of y − f*(x) at u."""
-        sigma, _, t, offset = self._standard(X, u, epsilon)
-        return self.law.pdf(t + offset) / sigma
-
     def cdf(self, X: ArrayLike, u: ArrayLike, epsilon: Value) -> Array:
         """Return the chance that y − f*(x) ≤ u."""
         _, _, t, offset = self._standard(X, u, epsilon)
         return self.law.cdf(t + offset)
-
-    def growth(self, w: Value, epsilon: Value) -> float:
-        """Return h with F_x(u) − F_x(0) ≥ hu²/2 for all x and all u within w of 0; 0 if there is none."""
-        return self.law.growth(_tube(epsilon), rational(w, "w", above=0), self.scales)
 
     @precise()
     def smoothness(self, epsilon: Value) -> float:

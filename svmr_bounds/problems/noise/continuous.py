@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import arb
 
 from svmr_bounds.problems.noise import enclosure
 from svmr_bounds.problems.noise.densities import closed_form
@@ -16,7 +15,7 @@ from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
 from svmr_bounds.problems.noise.minimisers import minimisers
 from svmr_bounds.problems.noise.moments import moments
 from svmr_bounds.problems.noise.primitives import Primitives
-from svmr_bounds.symbolic.balls import ball, lower, precise, upper
+from svmr_bounds.symbolic.balls import ball, upper
 from svmr_solver.inputs import Array
 
 # Computed constants come from a grid. They are moved this far to the safe side of it.
@@ -100,18 +99,6 @@ class Continuous(Law):
         if scales[0] < threshold:
             ratio = max(ratio, upper(ball(reach) ** ball(2 - alpha)))
         return VarianceBound.rounded(alpha, ratio, self.mark, reason)
-
-    @precise()
-    def growth(self, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
-        if scales[0] * (self.high - self.low) < 2 * epsilon:
-            return 0.0
-        if self.density:
-            worst = enclosure.inverse_growth(self.density, epsilon, w, scales)
-            return lower(2 / arb(worst)) if math.isfinite(worst) else 0.0
-        if self._order(float(epsilon), scales) > 0:
-            return 0.0
-        grid = self._grid(float(epsilon), float(w), scales)
-        return float(min((2 * excess / u**2).min() for u, excess, _ in grid) / _MARGIN)
 
     def largest_density(self) -> float:
         if self.density:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from svmr_bounds.problems.noise.atoms import TIE, PiecewiseRisk, group_targets, whole_numbers
 from svmr_bounds.problems.noise.law import Law, Scales, VarianceBound
-from svmr_bounds.symbolic.balls import ball, lower, precise
 from svmr_solver.inputs import Array, finite
 
 MAX_ATOMS = 10**5
@@ -107,18 +106,6 @@ class Discrete(Law):
             reason = "the risk is flat around f*, which forces α = 0"
             return VarianceBound.rounded(0, moment * step**2 / risk.total, "proven", reason)
         return VarianceBound.rounded(1, ratio * step, "proven", "the exact ratio at each kink of the risk")
-
-    @precise()
-    def growth(self, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
-        if scales[0] * (self.high - self.low) < 2 * epsilon:
-            return 0.0
-        if scales[0] < scales[1]:
-            h = 2 * Fraction(self._least_slope(epsilon, scales)) / w
-        else:
-            risk, offset, step = self._exact_risk(epsilon, w, scales[0])
-            corners = risk.corners(risk.centre - offset, risk.centre + offset)
-            h = min(Fraction(2 * excess, u * u) for u, excess, _ in corners if u) / (step * risk.total)
-        return lower(ball(h)) if h > 0 else 0.0
 
     def largest_density(self) -> float:
         return np.inf

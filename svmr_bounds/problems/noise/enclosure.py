@@ -55,17 +55,6 @@ def variance_ratio(
     return alpha, _supremum(bound, density, epsilon, order, reach, scales)
 
 
-def inverse_growth(density: Density, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
-    """Return an upper bound on u²/E, where no scale makes the noise narrower than the tube."""
-
-    def bound(cell: Cell) -> float:
-        options = [1 / cell.curve] if cell.curve > 0 else []
-        options += [ball(cell.near * cell.far) / cell.excess] if cell.excess > 0 else []
-        return min((upper(ball(cell.scales[1]) * option) for option in options), default=float("inf"))
-
-    return _supremum(bound, density, epsilon, ZERO, w, scales)
-
-
 @precise()
 def _supremum(
     bound: Callable[[Cell], float],

@@ -81,10 +81,6 @@ class Law(ABC):
         """Return A3 for the noise σZ, for all σ between the scales and all offsets up to `reach`."""
 
     @abstractmethod
-    def growth(self, epsilon: Fraction, w: Fraction, scales: Scales) -> float:
-        """Return h with an excess of at least hu²/2 for the noise σZ, for all σ and offsets up to w."""
-
-    @abstractmethod
     def largest_density(self) -> float:
         """Return an upper bound on the density; infinity if there is none."""
 

@@ -15,7 +15,7 @@ from svmr_solver.inputs import Array
 
 
 @dataclass(frozen=True, repr=False)
-class Target(Result):
+class Minimisers(Result):
     """The interval [low, high] of the values that minimise the expected loss. Often it is one point."""
 
     low: float
@@ -46,7 +46,7 @@ class Target(Result):
         return {"kind": "computed", "value": self.value, "low": self.low, "high": self.high}
 
 
-def target_function(law: Any, epsilon: Value) -> Target:
+def target_function(law: Any, epsilon: Value) -> Minimisers:
     """Return the values f that minimise the expected ε-insensitive loss when y has the law given.
 
     They are those with P(y < f − ε) ≤ P(y ≥ f + ε) and P(y > f + ε) ≤ P(y ≤ f − ε). This is Theorem 2.1
@@ -80,7 +80,7 @@ def target_function(law: Any, epsilon: Value) -> Target:
     else:
         low, high, spread = _search(source, tube)
     digits = 12 - math.floor(math.log10(spread))
-    return Target(round(low, digits) + 0.0, round(high, digits) + 0.0)
+    return Minimisers(round(low, digits) + 0.0, round(high, digits) + 0.0)
 
 
 def _search(source: Distribution, tube: float) -> tuple[float, float, float]:
