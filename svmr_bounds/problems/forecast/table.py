@@ -71,8 +71,9 @@ class TableEquations:
         bias, total, dimension, hidden = self._settle(m, lam)
         if hidden > _MAX_HIDDEN:
             raise _refusal(m, lam, f"the fit has finer detail than {len(self.factor)} features resolve")
-        # Once the fit is this close, what is left of the risk comes from the tails of its scatter.
-        if total < 0.02 * of_zero and (total < 1e-3 * of_zero or total - bias > 0.02 * total):
+        # Once the fit is this close, what is left of the risk comes from rare samples that miss rows.
+        misses_rows = m * self.weights.min() < 10
+        if total < (0.02 if misses_rows else 1e-3) * of_zero:
             raise _refusal(
                 m, lam, "the fit all but reaches the least risk, and the rest hangs on rare samples"
             )
@@ -105,13 +106,12 @@ class TableEquations:
             )
             new, moved = self._springs(left_out, counts, chances)
 
-            change = max(
-                math.sqrt(self.weights @ (moved - mean) ** 2 / (self.weights @ variance + 1e-6 * self.M**2)),
-                abs(float(new.stiffness @ give) - dimension) / (dimension + 1),
-                float(
-                    abs((new.variance - springs.variance) @ give) / (springs.variance @ give + 1e-3 * self.M)
-                ),
+            drift = math.sqrt(
+                self.weights @ (moved - mean) ** 2 / (self.weights @ variance + 1e-6 * self.M**2)
             )
+            stiffening = float(new.stiffness @ give) - dimension
+            spreading = (new.variance - springs.variance) @ give / (springs.variance @ give + 1e-3 * self.M)
+            change = max(drift, abs(stiffening) / (dimension + 1), abs(float(spreading)))
             is_hopeless = shares[-1] > 2 * _MAX_HIDDEN and change < 0.3
             if is_hopeless or (change < _TOLERANCE and needed <= rank):
                 total = self._risk(left_out, counts, chances) - self.bayes_risk
@@ -130,18 +130,12 @@ class TableEquations:
 
     def _springs(self, fit: LeftOut, counts: Array, chances: Array) -> tuple[Springs, Array]:
         """Return the springs that move the fit as the rows themselves do, and its mean once they have."""
-        above, below = (
-            (chances * _ramp(side * (fit.mean - self.y) - self.epsilon, fit.scatter, counts * fit.give)).sum(
-                1
-            )
-            for side in (1, -1)
-        )
-        # `held` is the chance that a row pins the fit to an edge of its tube. At 1 no spring is as stiff.
-        held, pull, square = (
-            np.minimum(above[0] + below[0], 1 - 1e-4),
-            above[1] - below[1],
-            above[2] + below[2],
-        )
+        residual, reach = fit.mean - self.y, counts * fit.give
+        ramps = (_ramp(side * residual - self.epsilon, fit.scatter, reach) for side in (1, -1))
+        above, below = ((chances * ramp).sum(axis=1) for ramp in ramps)
+        # The chance that a row pins the fit to an edge of its tube. At 1 no spring would be stiff enough.
+        held = np.minimum(above[0] + below[0], 1 - 1e-4)
+        pull, square = above[1] - below[1], above[2] + below[2]
         unit, spread = (1 - held) * fit.give, np.maximum(square - pull**2 - (held * fit.scatter) ** 2, 0)
         return Springs(held / unit, (held * fit.mean - pull) / unit, spread / unit**2), fit.mean - pull
 
@@ -193,7 +187,6 @@ def _poisson(means: Array) -> tuple[Array, Array]:
     distinct, index = np.unique(means, return_inverse=True)
     j = np.arange(_COUNTS)
     rules = [linalg.eigh_tridiagonal(j + mean, np.sqrt(j[1:] * mean)) for mean in distinct]
-    nodes, weights = np.array([(values, vectors[0] ** 2) for values, vectors in rules])[index].transpose(
-        1, 2, 0
-    )
+    stacked = np.array([(values, vectors[0] ** 2) for values, vectors in rules])
+    nodes, weights = stacked[index].transpose(1, 2, 0)
     return np.maximum(nodes, 0), weights
