@@ -258,7 +258,12 @@ class Custom(Kernel):
             )
 
     def between(self, X: Array, Z: Array) -> Array:
-        values = finite(self.function(X, Z), "kernel(X, Z)")
+        try:
+            values = finite(self.function(X, Z), "kernel(X, Z)")
+        except TypeError as error:  # as from math.exp, in a function written for one pair of points
+            raise ValueError(
+                f"kernel(X, Z) must take two arrays of points and return their matrix; it raised: {error}"
+            ) from error
         if values.shape != (len(X), len(Z)):
             raise ValueError(f"kernel(X, Z) must have shape {(len(X), len(Z))}; got {values.shape}")
         return values

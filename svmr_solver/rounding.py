@@ -77,6 +77,15 @@ class Rounding:
         return np.asarray(np.maximum(low, high), dtype=np.float64)
 
 
+def lasting_charge(dual: Dual, diagonal: Array, found: Iterate, gap: Gap) -> float:
+    """Return what rounding adds to the relative gap, if that is too costly for `sharpen` to remove."""
+    if len(found.coef) ** 2 <= _MOST_VALUES or type(dual.kernel) in (kernels.Brownian, kernels.Linear):
+        return 0.0
+    rises = Rounding(dual, diagonal, found, gap, 0.0).rises
+    values = np.count_nonzero(rises > 0.01 * rises.mean()) * np.count_nonzero(found.coef)
+    return float(rises.sum()) / gap.primal if values > _MOST_VALUES else 0.0
+
+
 def _product(dual: Dual, rows: Indices, coef: Wide) -> Wide:
     """Return K[rows] coef. A user's kernel is what it returns in float64."""
     X: NDArray[Any] = dual.X.astype(np.longdouble) if type(dual.kernel) in _WIDE_KERNELS else dual.X

@@ -79,9 +79,17 @@ def test_more_free_rows_than_a_block_holds(fit_intercept, monkeypatch):
 
 
 @with_and_without_intercept
+def test_near_neighbours_that_are_all_free_move_together(fit_intercept, monkeypatch):
+    monkeypatch.setattr(working_sets, "_BLOCK_ROWS", 127)
+    monkeypatch.setattr(barrier, "minimise", None)
+    certified(kernels.Gaussian(700), *sample(900, 2), 1e4, 1e-5, fit_intercept=fit_intercept, max_iter=70)
+
+
+@with_and_without_intercept
 @pytest.mark.parametrize(("new_rows", "most_rows"), [(768, 5000), (64, 5000), (64, 100)])
 def test_exact_rounds_finish_what_float32_cannot(new_rows, most_rows, fit_intercept, monkeypatch):
     monkeypatch.setattr(working_sets, "_NEW_ROWS", new_rows)
+    monkeypatch.setattr(working_sets, "_BLOCK_ROWS", min(most_rows, 2047))
     monkeypatch.setattr(barrier, "MOST_ROWS", most_rows)
     certified(kernels.Gaussian(3), *sample(500, 2), 1e5, 1e-6, fit_intercept=fit_intercept)
 

@@ -7,14 +7,20 @@ import numpy as np
 from svmr_solver.dual import Dual, Iterate
 from svmr_solver.gram.matrix import gram_of
 from svmr_solver.inputs import Array
+from svmr_solver.rounding import lasting_charge
 
 
 class Point:
-    """Feasible `coef`, with `fitted` ≈ K coef and its `gap`. `best` is the best point known in float64."""
+    """Feasible `coef`, with `fitted` ≈ K coef and its `gap`. `best` is the best point known in float64.
 
-    def __init__(self, dual: Dual) -> None:
+    `goal` is the gap to aim for: `tol` less what rounding will be charged, but never below that charge.
+    """
+
+    def __init__(self, dual: Dual, tol: float) -> None:
+        self._tol = self.goal = tol
         self.dual, self.gram = dual, gram_of(dual.kernel, dual.X)
-        self.largest_entry = float(dual.kernel.diagonal(dual.X).max())
+        self.diagonal = dual.kernel.diagonal(dual.X)
+        self.largest_entry = float(self.diagonal.max())
         zero = np.zeros(len(dual.y))
         self.move(zero, zero)
         self.stride: Array | None = None  # the last round's change of `coef`, if it ran out of sweeps
@@ -53,14 +59,16 @@ class Point:
         self._settled, self.settled_gap = (coef, self.fitted), self.gap.relative
         if self.settled_gap < self.best_gap:
             self.best, self.best_gap = Iterate(coef, self.fitted, 0, gap=self.gap), self.settled_gap
+            charge = lasting_charge(self.dual, self.diagonal, self.best, self.gap)
+            self.goal = max(self._tol - charge, charge)
 
-    def narrowed_epsilon(self, tol: float) -> float:
-        """Return an ε so little below the true one that aiming for it adds under tol/2 to the relative gap.
+    def narrowed_epsilon(self) -> float:
+        """Return an ε so little below the true one that aiming for it adds under half the goal to the gap.
 
         A row that misses the tube's edge by δ adds about box·δ to the gap if it is outside, but only |a|·δ
         if it is inside. At large C that decides between reaching the tolerance and drowning in rounding.
         """
         size = float(np.abs(self.coef).sum())
-        margin = 0.4 * tol * self.lower_bound / size if size else 0.0
+        margin = 0.4 * self.goal * self.lower_bound / size if size else 0.0
         rounding = 2**-52 * (1 + self.largest_entry * math.sqrt(np.square(self.coef).sum()))
         return max(self.dual.epsilon - max(margin, min(rounding, 1e-9)), 0.0)

@@ -14,20 +14,21 @@ from svmr_solver.solvers.dense.working_sets import Round
 
 _TIGHTEST = 1e-14  # the gap's own rounding
 _ROUGH_GAIN = 1e-6  # by which float32 can shrink the gap before its errors show
+_PRODUCTS_A_SETTLING = 30  # a long descent must not chase its own rounding errors
 _ROUND_WORK = 2e7  # Python's overhead, in multiply-adds
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the gap judges whatever comes of an overflow
 def solve(dual: Dual, tol: float, max_iter: int | None, start: Array | None) -> Iterate:
     """Solve `dual` to the relative gap `tol` in at most `max_iter` rounds, or return the best point seen."""
-    point, tol, rng = Point(dual), max(tol, _TIGHTEST), np.random.default_rng(0)
+    point, rng = Point(dual, max(tol, _TIGHTEST)), np.random.default_rng(0)
     if start is not None and start.any():
         start, support = _stretched(start, dual.box), np.flatnonzero(start)
         point.move(start, point.gram.product(support, start[support], rough=point.is_gentle(start)))
     rounds = 0
     for stage in (_rough_rounds, _exact_rounds):
-        if point.best_gap > tol and rounds != max_iter:
-            rounds += sum(1 for _ in itertools.islice(stage(point, tol, rng), max_iter and max_iter - rounds))
+        if point.best_gap > point.goal and rounds != max_iter:
+            rounds += sum(1 for _ in itertools.islice(stage(point, rng), max_iter and max_iter - rounds))
             point.settle()
     return point.best._replace(iterations=rounds)
 
@@ -39,32 +40,35 @@ def _stretched(start: Array, box: Array) -> Array:
     return np.clip(start / ratios.max(), -box, box) if at_bound > len(ratios) / 2 + 1 else start
 
 
-def _rough_rounds(point: Point, tol: float, rng: np.random.Generator) -> Iterator[None]:
+def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
     """Go on until done, stuck, or more has been spent than an exact round would cost."""
     if point.largest_entry > 1e15:  # too near the end of float32's range
         return
-    progress, spent = _Progress(patience=8), 0.0
+    progress, spent, settled_at = _Progress(patience=8), 0.0, 0.0
     while progress.continues(point):
-        if point.gap.relative <= max(tol, _ROUGH_GAIN * point.settled_gap):
+        if point.gap.relative <= max(point.goal, _ROUGH_GAIN * point.settled_gap):
             before = point.settled_gap
             point.settle()
-            if point.settled_gap <= tol or point.settled_gap >= before:
+            if point.settled_gap <= point.goal or point.settled_gap >= before:
                 return
             progress = _Progress(patience=8)
-        step = Round(point, tol, exactly=False)
-        sweeps = 5 * len(point.coef) * np.count_nonzero(point.coef) * point.gram.work  # either method's cost
-        if spent > barrier.work(len(step.active)) + sweeps:
+        product = len(point.coef) * np.count_nonzero(point.coef) * point.gram.work
+        step = Round(point, exactly=False)
+        if spent > barrier.work(len(step.active)) + 5 * product:
             return
         step.run(rng)
         spent += step.work + _ROUND_WORK
+        if spent > settled_at + _PRODUCTS_A_SETTLING * product:
+            point.settle()
+            settled_at = spent
         yield
 
 
-def _exact_rounds(point: Point, tol: float, rng: np.random.Generator) -> Iterator[None]:
+def _exact_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
     """Go on until done or stuck."""
     progress = _Progress(patience=3)
-    while point.best_gap > tol and progress.continues(point):
-        step = Round(point, tol, exactly=True)
+    while point.best_gap > point.goal and progress.continues(point):
+        step = Round(point, exactly=True)
         step.run(rng)
         point.settle()
         yield

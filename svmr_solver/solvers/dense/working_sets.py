@@ -22,22 +22,21 @@ _NEARLY = 1 - 1e-13  # restoring Σa = 0 moves a coefficient off its bound by a 
 class Round:
     """Optimises the free rows and the worst of the others. `exactly` picks float64 and the barrier method."""
 
-    def __init__(self, point: Point, tol: float, exactly: bool) -> None:
-        self.point, self.dual, self.exactly, self.tol = point, point.dual, exactly, tol
-        self.epsilon, self.intercept = point.narrowed_epsilon(tol), point.gap.intercept
-        self.needed = 0.5 * tol / point.gap.relative  # the factor by which the gap has yet to shrink
+    def __init__(self, point: Point, exactly: bool) -> None:
+        self.point, self.dual, self.exactly = point, point.dual, exactly
+        self.epsilon, self.intercept = point.narrowed_epsilon(), point.gap.intercept
+        self.needed = 0.5 * point.goal / point.gap.relative  # the factor by which the gap has yet to shrink
         self.coef, self.fitted, self.work = point.coef.copy(), point.fitted.copy(), 0.0
         self.active = self._active_rows()
 
     def run(self, rng: np.random.Generator) -> None:
         """Move the point, and count the cost in `work`."""
-        size = barrier.MOST_ROWS if self.exactly else _BLOCK_ROWS
         is_stale = np.ones(len(self.coef), dtype=bool)
-        if len(self.active) <= size:
+        if len(self.active) <= (barrier.MOST_ROWS if self.exactly else _BLOCK_ROWS):
             is_whole = len(self.active) == len(self.coef)
             self._descend(self.active, max(_WHOLE_GOAL if is_whole else _BLOCK_GOAL, self.needed))
         else:
-            self._sweep(size, rng)
+            self._sweep(rng)
             is_stale[self.active] = False
         self._update(np.flatnonzero(is_stale), self.coef - self.point.coef)
         self.point.move(self.coef, self.fitted)
@@ -55,16 +54,17 @@ class Round:
         priority[[up.argmax(), down.argmax()]] = np.inf  # with these two there is always a step to take
         return _largest(priority, count)
 
-    def _sweep(self, size: int, rng: np.random.Generator) -> None:
+    def _sweep(self, rng: np.random.Generator) -> None:
         """Visit the active rows in blocks, keeping only their own values up to date.
 
         The worst rows err alike, and a block of those alone overshoots elsewhere. So blocks are drawn at
-        random, favouring the rows that are wrong and those that have waited.
+        random, favouring the rows that are wrong and those that have waited. After a sweep that ran out,
+        every other block is one such row's neighbourhood: rows that are nearly alike can only move together.
         """
         active, box = self.active, self.dual.box[self.active]
         waited, enough = np.ones(len(active)), None
         stride, self.point.stride = self.point.stride, None
-        for visit in range(_MOST_SWEEPS * len(active) // size):
+        for visit in range(_MOST_SWEEPS * len(active) // _BLOCK_ROWS):
             if self.dual.fit_intercept and len(free := active[_is_free(self.coef[active], box)]):
                 self.intercept += np.mean(self._residual(free) - self.epsilon * np.sign(self.coef[free]))
             violation = np.maximum(np.maximum(*self._violations(active)), 0.0)
@@ -74,13 +74,20 @@ class Round:
                 return
             if visit == 0 and stride is not None:
                 self._coast(stride)
-            chosen = _largest(rng.random(len(active)) * waited**2 * np.sqrt(violation), size)
+            urgency = rng.random(len(active)) * waited**2 * np.sqrt(violation)
+            is_local = visit % 2 == 1 and stride is not None
+            chosen = _largest(self._closeness(active[urgency.argmax()]) if is_local else urgency, _BLOCK_ROWS)
             waited[chosen] = 0
             waited += 1
             before = self.coef.copy()
             self._descend(active[chosen], _SWEEP_GOAL)
             self._update(active, self.coef - before)
         self.point.stride = self.coef - self.point.coef
+
+    def _closeness(self, row: int) -> Array:
+        """Rank the active rows by their angle to `row` in the kernel's space."""
+        values = self.point.gram.product(np.array([row]), np.ones(1), self.active)
+        return np.asarray(np.abs(values) / np.sqrt(self.point.diagonal[self.active] + 1e-300))
 
     def _coast(self, stride: Array) -> None:
         """Carry the free rows on along the last round's stride: sweeps that run out repeat themselves."""
@@ -93,7 +100,7 @@ class Round:
     def _descend(self, rows: Indices, goal: float) -> None:
         point, dual = self.point, self.dual
         matrix = point.gram.block(rows, np.float64 if self.exactly else np.float32)
-        slack = 0.3 * self.tol * max(point.lower_bound, 1e-12 * point.gap.primal)
+        slack = 0.3 * point.goal * max(point.lower_bound, 1e-12 * point.gap.primal)
         block = Block(
             matrix,
             self.coef[rows],
