@@ -5,7 +5,7 @@ import pytest
 from reference_qp import clarabel_fit, true_gap
 from sklearn.datasets import make_friedman1
 
-from svmr_solver import kernels, solve
+from svmr_solver import kernels, rounding, solve
 from svmr_solver.solvers import choice, dense
 from svmr_solver.solvers.dense import barrier, working_sets
 
@@ -105,6 +105,15 @@ def test_a_gap_that_rounding_forbids_is_not_claimed():
     fit = solve(kernels.Gaussian(1), X, y, lam=1e-9, epsilon=0, tol=1e-16)
     assert not fit.converged
     assert 1e-16 < fit.gap < 1e-4
+
+
+def test_no_exact_round_chases_a_gap_below_the_rounding_charge(monkeypatch):
+    monkeypatch.setattr(rounding, "_MOST_VALUES", 1000)
+    monkeypatch.setattr(barrier, "minimise", None)
+    kernel, (X, y) = kernels.Gaussian(700), sample(900, 2)
+    fit = solve(kernel, X, y, lam=1 / (2e3 * 900), epsilon=0.1, tol=1e-14)
+    assert true_gap(kernel(X), y, np.full(900, 1e3), 0.1, fit.coef, 0.0) <= fit.gap < 1e-7
+    assert not fit.converged
 
 
 @with_and_without_intercept

@@ -88,3 +88,8 @@ def test_kernels_and_loss_load_numpy_alone():
     code = "import sys; from svmr_solver import kernels, loss; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numba", "scipy", "sklearn", "sympy"} & set(loaded.split())
+
+
+def test_a_function_of_two_numbers_is_told_to_take_arrays():
+    with pytest.raises(ValueError, match="two arrays of points"):
+        kernels.Custom(lambda x, z: float(x - z))([0, 1, 2])

@@ -87,7 +87,7 @@ class Round:
     def _closeness(self, row: int) -> Array:
         """Rank the active rows by their angle to `row` in the kernel's space."""
         values = self.point.gram.product(np.array([row]), np.ones(1), self.active)
-        return np.asarray(np.abs(values) / np.sqrt(self.point.diagonal[self.active] + 1e-300))
+        return np.asarray(np.abs(values) / np.sqrt(np.abs(self.point.diagonal[self.active]) + 1e-300))
 
     def _coast(self, stride: Array) -> None:
         """Carry the free rows on along the last round's stride: sweeps that run out repeat themselves."""
