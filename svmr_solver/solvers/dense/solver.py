@@ -15,6 +15,7 @@ from svmr_solver.solvers.dense.working_sets import Round
 _TIGHTEST = 1e-14  # the gap's own rounding
 _ROUGH_GAIN = 1e-6  # by which float32 can shrink the gap before its errors show
 _PRODUCTS_A_SETTLING = 30  # a long descent must not chase its own rounding errors
+_FAR = 0.1
 _ROUND_WORK = 2e7  # Python's overhead, in multiply-adds
 
 
@@ -44,7 +45,8 @@ def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
     """Go on until done, stuck, or more has been spent than an exact round would cost."""
     if point.largest_entry > 1e15:  # too near the end of float32's range
         return
-    progress, spent, settled_at = _Progress(patience=8), 0.0, 0.0
+    progress, settled = _Progress(patience=8), _Progress(patience=1)
+    spent = settled_at = 0.0
     while progress.continues(point):
         if point.gap.relative <= max(point.goal, _ROUGH_GAIN * point.settled_gap):
             before = point.settled_gap
@@ -54,13 +56,17 @@ def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
             progress = _Progress(patience=8)
         product = len(point.coef) * np.count_nonzero(point.coef) * point.gram.work
         step = Round(point, exactly=False)
-        if spent > barrier.work(len(step.active)) + 5 * product:
+        # In blocks, the barrier method is quick to thin out the free rows, but slow to finish.
+        would_help = len(step.active) <= barrier.MOST_ROWS or point.gap.relative > _FAR
+        if would_help and spent > barrier.work(len(step.active)) + 5 * product:
             return
         step.run(rng)
         spent += step.work + _ROUND_WORK
         if spent > settled_at + _PRODUCTS_A_SETTLING * product:
             point.settle()
             settled_at = spent
+            if settled.continues(point):  # records that were set by rounding errors do not count
+                progress = _Progress(patience=8)
         yield
 
 

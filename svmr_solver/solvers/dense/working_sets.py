@@ -14,6 +14,7 @@ _NEW_ROWS = 768  # that each round adds to the free rows
 _WHOLE_GOAL = 1e-4
 _BLOCK_GOAL = 0.1
 _SWEEP_GOAL = 0.2
+_SWEEP_SLACK = 1e-4
 _MOST_SWEEPS = 4
 _MOMENTUM = 0.7
 _NEARLY = 1 - 1e-13  # restoring Σa = 0 moves a coefficient off its bound by a rounding error
@@ -101,6 +102,8 @@ class Round:
         point, dual = self.point, self.dual
         matrix = point.gram.block(rows, np.float64 if self.exactly else np.float32)
         slack = 0.3 * point.goal * max(point.lower_bound, 1e-12 * point.gap.primal)
+        if len(rows) < len(self.active):  # the free rows outside the block feel the square root of its gap
+            slack *= _SWEEP_SLACK
         block = Block(
             matrix,
             self.coef[rows],
