@@ -161,8 +161,8 @@ def _fit(features: Array, springs: Springs, penalty: float) -> tuple[Array, Arra
     scaled = features * np.sqrt(springs.stiffness)
     hessian = scaled @ scaled.T
     # The springs can be so stiff that the penalty alone is lost in rounding.
-    root = linalg.cholesky(hessian + np.diag(penalty + 1e-12 * np.diagonal(hessian)), lower=True)
-    white = linalg.solve_triangular(root, features, lower=True)
+    root = np.linalg.cholesky(hessian + np.diag(penalty + 1e-12 * np.diagonal(hessian)))
+    white = np.linalg.inv(root) @ features  # SciPy's solver would wake a second pool of threads
     shaken = white * np.sqrt(springs.variance)
     variance = np.einsum("ij,ij->j", shaken @ shaken.T @ white, white)
     return white @ springs.force @ white, variance, np.einsum("ij,ij->j", white, white)
