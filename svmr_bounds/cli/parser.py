@@ -81,7 +81,7 @@ def _bound(sub: ArgumentParser, *, size: bool, method: bool) -> None:
 
 def _check(sub: ArgumentParser) -> None:
     sub.add_argument("-m", "--m", nargs="+", action="extend", help="the sample sizes")
-    sub.add_argument("--repeats", help="the runs at each size (default 100)")
+    sub.add_argument("--repeats", help="the runs at each size (default 100, or 75 for a table)")
     sub.add_argument("--seed", help="the seed of the samples (default 0)")
     sub.add_argument("--method", help=f"the bound to test: {_METHODS}")
     sub.add_argument("--lam", "--lambda", help="a number, or `forecast`; by default the best for the bound")
