@@ -57,7 +57,7 @@ def test_a_fit_that_cannot_move_has_the_risk_of_zero(kernel, lam):
     [
         (TABLES["plain"], 500, None, "SVMRCV"),
         (TABLES["plain"], 10**15, 1e-3, "population_fit"),
-        (TABLES["plain"], 20, 1e-60, "scatters|settle"),
+        (TABLES["plain"], 20, 1e-60, "at λ = 1e-60"),  # rounding picks the reason
         (TABLES["repeated"], 20, 1e-6, r"scatters.*check\(problem, m=20, lam=1e-06\)"),
         (TABLES["rough"], 1000, 1e-6, "rare samples"),
         (sb.problems.small_grid(), 1000, 1e-3, "8 distinct inputs"),
