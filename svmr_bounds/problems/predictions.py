@@ -35,16 +35,20 @@ def table_predictions(model: Any, X: Array, names: tuple[Any, ...] | None) -> Ar
     """Return the `predictions` at X, which goes as a DataFrame if it has `names` and the model needs them."""
     if names is None:
         return predictions(model, X.copy(), len(X))
-    import pandas as pd
-
-    frame, fitted = pd.DataFrame(X, columns=list(names), copy=True), fitted_columns(model)
+    fitted = fitted_columns(model)
     if fitted is not None and set(fitted) <= set(names):
-        return predictions(model, frame[fitted], len(X))
+        return predictions(model, _frame(X, names)[fitted], len(X))
     try:
         return predictions(model, X.copy(), len(X))
     except (AttributeError, IndexError, ValueError) as error:  # how an array answers to a column's name
         try:
-            return predictions(model, frame, len(X))
+            return predictions(model, _frame(X, names), len(X))
         except Exception as second:
             error.add_note(f"Given a DataFrame instead of an array: {second!r}")
             raise error from None
+
+
+def _frame(X: Array, names: tuple[Any, ...]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(X, columns=list(names), copy=True)
