@@ -10,6 +10,7 @@ import numpy as np
 import sympy
 
 from svmr_bounds.experiments.record import MAX_SIZE, MAX_SIZES
+from svmr_bounds.planning.queries import is_several
 from svmr_bounds.symbolic import symbols
 from svmr_bounds.symbolic.exact import Value, count, number
 
@@ -71,7 +72,7 @@ def listed(values: Any, name: str) -> list[Any]:
     """Return one value, or each of several, as a list."""
     if isinstance(values, np.ndarray):
         values = values.tolist()
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, Mapping) or not is_several(values):
         return [values]
     items = list(islice(values, MAX_SIZES + 1))
     if not 1 <= len(items) <= MAX_SIZES:
