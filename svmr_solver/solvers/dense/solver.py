@@ -15,7 +15,8 @@ from svmr_solver.solvers.dense.working_sets import Round
 _TIGHTEST = 1e-14  # the gap's own rounding
 _ROUGH_GAIN = 1e-6  # by which float32 can shrink the gap before its errors show
 _PRODUCTS_A_SETTLING = 30  # a long descent must not chase its own rounding errors
-_FAR = 0.1
+_FAR = 0.1  # a gap above which the free rows are far from settled
+_ROUGH_PATIENCE = 8
 _ROUND_WORK = 2e7  # Python's overhead, in multiply-adds
 
 
@@ -42,10 +43,10 @@ def _stretched(start: Array, box: Array) -> Array:
 
 
 def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
-    """Go on until done, stuck, or more has been spent than an exact round would cost."""
+    """Go on until done, stuck, or more has been spent than an exact round would cost, if one would help."""
     if point.largest_entry > 1e15:  # too near the end of float32's range
         return
-    progress, settled = _Progress(patience=8), _Progress(patience=1)
+    progress, settled = _Progress(_ROUGH_PATIENCE), _Progress(patience=1)
     spent = settled_at = 0.0
     while progress.continues(point):
         if point.gap.relative <= max(point.goal, _ROUGH_GAIN * point.settled_gap):
@@ -53,7 +54,7 @@ def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
             point.settle()
             if point.settled_gap <= point.goal or point.settled_gap >= before:
                 return
-            progress = _Progress(patience=8)
+            progress = _Progress(_ROUGH_PATIENCE)
         product = len(point.coef) * np.count_nonzero(point.coef) * point.gram.work
         step = Round(point, exactly=False)
         # In blocks, the barrier method is quick to thin out the free rows, but slow to finish.
@@ -66,7 +67,7 @@ def _rough_rounds(point: Point, rng: np.random.Generator) -> Iterator[None]:
             point.settle()
             settled_at = spent
             if settled.continues(point):  # records that were set by rounding errors do not count
-                progress = _Progress(patience=8)
+                progress = _Progress(_ROUGH_PATIENCE)
         yield
 
 

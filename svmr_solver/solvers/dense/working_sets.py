@@ -14,9 +14,9 @@ _NEW_ROWS = 768  # that each round adds to the free rows
 _WHOLE_GOAL = 1e-4
 _BLOCK_GOAL = 0.1
 _SWEEP_GOAL = 0.2
-_SWEEP_SLACK = 1e-4
 _MOST_SWEEPS = 4
 _MOMENTUM = 0.7
+_SWEEP_SLACK = 1e-4  # the share of the allowed gap that one exact block of a sweep may leave
 _NEARLY = 1 - 1e-13  # restoring Σa = 0 moves a coefficient off its bound by a rounding error
 
 
